@@ -1,0 +1,1 @@
+"""What the miner and the monitor share: records, settings, and how records travel."""

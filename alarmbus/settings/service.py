@@ -1,0 +1,7 @@
+"""[service]: what all services share."""
+
+from alarmbus.settings.base import Section
+
+
+class ServiceSettings(Section):
+    pass

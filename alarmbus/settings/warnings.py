@@ -1,0 +1,19 @@
+"""[warnings]: what is worth telling an operator."""
+
+from datetime import timedelta
+from typing import Annotated
+
+from pydantic import Field
+
+from alarmbus.alarm import Priority
+from alarmbus.settings.base import Duration, Section
+
+Probability = Annotated[float, Field(ge=0, le=1)]
+
+
+class WarningSettings(Section):
+    horizon: Duration | None = Field(None, ge=timedelta(seconds=1))
+    min_probability: Probability = 0.45
+    min_probability_by_priority: dict[Priority, Probability] = {}
+    min_lead: Duration = Field(timedelta(), ge=timedelta())
+    max_lateness: Duration = Field(timedelta(minutes=5), ge=timedelta())

@@ -1,0 +1,1 @@
+"""One module for each subcommand: options and output, with the work done elsewhere."""

@@ -1,0 +1,1 @@
+"""Finds functionally dependent groups of alarms, and learns how their cascades unfold."""

@@ -1,0 +1,1 @@
+"""Matches live alarms against a model, and brings the warnings to operators."""
