@@ -1,0 +1,92 @@
+"""The words with which alarm systems say that an alarm came, went or was acknowledged."""
+
+import re
+import unicodedata
+from enum import Enum
+
+from alarmbus.settings.source import SourceSettings
+
+
+class State(Enum):
+    ACTIVE = "activation"
+    CLEAR = "clear"
+    OTHER = "neither"
+    """An acknowledgement, a shelving and the like."""
+
+
+def _meaning(state: State, words: str) -> dict[str, State]:
+    return dict.fromkeys(words.split(), state)
+
+
+# Codes that mean something only when they stand alone. K, G and Q are WinCC's came, went and acknowledged.
+_CODES = {
+    **_meaning(State.ACTIVE, "1 + y yes t true in k oui ja si"),
+    **_meaning(State.CLEAR, "0 - n no f false out g kg kqg kgq non nein"),
+    **_meaning(State.OTHER, "* q kq"),
+}
+_WORDS = {
+    **_meaning(
+        State.ACTIVE,
+        """active act activated activation alarm alarmed alarming alm inalm inalarm on set raise raised
+        occurred occur occurrence came come coming incoming appeared new open opened start started triggered
+        trigger tripped firing problem fault failed down abnormal offnormal asserted cfn hi lo hihi lolo
+        unack unacked unacknowledged gekommen kommt kommend aktiv apparition apparu actif activa activo
+        attivo""",
+    ),
+    **_meaning(
+        State.CLEAR,
+        """clear cleared clr inactive inact deactivated off ok normal normalized rtn return returned reset
+        resolved recovered recovery restored gone went going outgoing disappeared close closed end ended up
+        outal deasserted gegangen geht gehend inaktiv disparition disparu inactif inactiva inactivo""",
+    ),
+    **_meaning(
+        State.OTHER,
+        """ack acked ackd acknowledge acknowledged acknowledgement acknowledgment confirmed shelve shelved
+        unshelve unshelved suppressed unsuppressed disabled enabled silenced comment quittiert acquitte
+        acquittement reconocida""",
+    ),
+}
+_NEGATIONS = {"not", "no", "non", "out", "nicht"}
+_UNACKNOWLEDGED = re.compile(r"\b(?:not|un|non) ack\w*")
+
+
+def words(text: str) -> list[str]:
+    """
+    >>> words("ActiveUnacked"), words(" État_alarme (UTC)"), words("PLCTime2")
+    (['active', 'unacked'], ['etat', 'alarme', 'utc'], ['plc', 'time', '2'])
+    """
+    bare = "".join(each for each in unicodedata.normalize("NFKD", text) if not unicodedata.combining(each))
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", " ", bare)
+    return re.findall(r"[^\W\d_]+|\d+", spaced.casefold())
+
+
+def folded(value: str) -> str:
+    """A value as it is compared. Spreadsheets and data frames write the code 1 as 1.0."""
+    return re.sub(r"^(\d+)[.,]0+$", r"\1", value.strip().casefold())
+
+
+def usual_state(value: str) -> State | None:
+    """In a compound, a clear outweighs an acknowledgement, and that outweighs an activation.
+
+    >>> [usual_state(each).name for each in ("UNACK_ALM", "Active, Acked", "INACT/ACK", "Out of alarm")]
+    ['ACTIVE', 'OTHER', 'CLEAR', 'CLEAR']
+    """
+    if state := _CODES.get(folded(value)) or _WORDS.get(folded(value)):
+        return state
+    parts = _UNACKNOWLEDGED.sub("unack", " ".join(words(value))).split()
+    found = {_WORDS[part] for part in parts if part in _WORDS}
+    if _NEGATIONS.intersection(parts) and found:
+        return State.CLEAR if State.ACTIVE in found or "went" in parts else None
+    return next((state for state in (State.CLEAR, State.OTHER, State.ACTIVE) if state in found), None)
+
+
+def state_of(value: str, source: SourceSettings) -> State | None:
+    """None is a value that nobody has explained. Once `active` is set, nothing else is an activation."""
+    if folded(value) in map(folded, source.active):
+        return State.ACTIVE
+    if folded(value) in map(folded, source.clear):
+        return State.CLEAR
+    usual = usual_state(value) if value else State.ACTIVE
+    if usual is State.CLEAR and source.clear:
+        return State.OTHER
+    return State.OTHER if source.active and usual is not State.CLEAR else usual
