@@ -5,10 +5,10 @@ from typing import Any, TypeVar
 from uuid import uuid4
 
 import msgspec
-from redis import Redis
 
 from alarmbus.desk import DESK_FORMAT, Acknowledgement, AuditEntry, Decision, Note, Shelf, Signed, Standing
-from alarmbus.errors import FdepError
+from alarmbus.formats import decode_stored
+from alarmbus.redis.client import Store
 from alarmbus.times import to_ms
 from alarmbus.warning import Silences
 
@@ -18,20 +18,21 @@ _TRIM_AT_ONCE = 1000
 
 
 class Desk:
-    """Every method blocks on Redis, and lets its errors through."""
+    """Every method blocks on Redis, and raises RedisUnavailable."""
 
-    def __init__(self, client: Redis, prefix: str) -> None:
-        self._redis: Any = client
-        self._revision = f"{prefix}:desk:revision"
-        self._notes = f"{prefix}:desk:notes"
-        self._shelves = f"{prefix}:desk:shelves"
-        self._acknowledgements = f"{prefix}:desk:acknowledgements"
-        self._audit = f"{prefix}:desk:audit"
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._revision = store.key("desk", "revision")
+        self._notes = store.key("desk", "notes")
+        self._shelves = store.key("desk", "shelves")
+        self._acknowledgements = store.key("desk", "acknowledgements")
+        self._audit = store.key("desk", "audit")
         self._known: tuple[str, Standing, Silences] | None = None
 
     def revision(self) -> str:
         """Changes with every decision. It is random, so that an emptied or restored Redis differs too."""
-        return bytes(self._redis.get(self._revision) or b"").decode()
+        with self._store.access() as redis:
+            return bytes(redis.get(self._revision) or b"").decode()
 
     def standing(self) -> Standing:
         return self._current()[1]
@@ -41,12 +42,14 @@ class Desk:
         return self._current()[2]
 
     def acknowledgements(self, warnings: Sequence[str]) -> dict[str, Acknowledgement]:
-        stored = self._redis.hmget(self._acknowledgements, warnings) if warnings else []
+        with self._store.access() as redis:
+            stored = redis.hmget(self._acknowledgements, warnings) if warnings else []
         return {each.warning: each for each in (_decode(raw, Acknowledgement) for raw in stored if raw)}
 
     def audit(self, limit: int, before: str | None = None) -> list[tuple[str, AuditEntry]]:
         """Entries with their cursors, newest first."""
-        entries = self._redis.xrevrange(self._audit, f"({before}" if before else "+", "-", limit)
+        with self._store.access() as redis:
+            entries = redis.xrevrange(self._audit, f"({before}" if before else "+", "-", limit)
         return [(cursor.decode(), _decode(fields[b"entry"], AuditEntry)) for cursor, fields in entries]
 
     def record(self, decision: Decision, entry: AuditEntry) -> None:
@@ -58,7 +61,7 @@ class Desk:
                 key, field = self._shelves, msgspec.json.encode([decision.site, decision.group])
             case Acknowledgement():
                 key, field = self._acknowledgements, decision.warning.encode()
-        with self._redis.pipeline(transaction=True) as transaction:
+        with self._store.access() as redis, redis.pipeline(transaction=True) as transaction:
             transaction.hset(key, field, msgspec.json.encode(decision))
             transaction.xadd(self._audit, {"entry": msgspec.json.encode(entry)})
             transaction.set(self._revision, uuid4().hex)
@@ -84,14 +87,16 @@ class Desk:
                     transaction.hdel(self._shelves, field)
             return len(old) == _TRIM_AT_ONCE
 
-        while self._redis.transaction(forget, self._revision, value_from_callable=True):
-            pass
+        with self._store.access() as redis:
+            while redis.transaction(forget, self._revision, value_from_callable=True):
+                pass
 
     def _current(self) -> tuple[str, Standing, Silences]:
         revision, known = self.revision(), self._known
         if known is None or known[0] != revision:
-            notes = [_decode(raw, Note) for raw in self._redis.hvals(self._notes)]
-            shelves = [_decode(raw, Shelf) for raw in self._redis.hvals(self._shelves)]
+            with self._store.access() as redis:
+                notes = [_decode(raw, Note) for raw in redis.hvals(self._notes)]
+                shelves = [_decode(raw, Shelf) for raw in redis.hvals(self._shelves)]
             standing = Standing(
                 {note.group: note for note in notes}, {(shelf.site, shelf.group): shelf for shelf in shelves}
             )
@@ -99,12 +104,5 @@ class Desk:
         return known
 
 
-class _Versioned(msgspec.Struct):
-    format: int
-
-
 def _decode(raw: bytes, kind: type[Record]) -> Record:
-    stored = msgspec.json.decode(raw, type=_Versioned).format
-    if stored > DESK_FORMAT:
-        raise FdepError(f"the console's records have format {stored}, newer than {DESK_FORMAT}: upgrade fdep")
-    return msgspec.json.decode(raw, type=kind)
+    return decode_stored("a record of the console in Redis", raw, kind, DESK_FORMAT)
