@@ -1,7 +1,16 @@
 """[service]: what all services share."""
 
-from alarmbus.settings.base import Section
+from datetime import timedelta
+from typing import Literal
+
+from pydantic import Field
+
+from alarmbus.settings.base import Duration, Section
 
 
 class ServiceSettings(Section):
-    pass
+    host: str = Field("127.0.0.1", min_length=1)
+    port: int | None = Field(None, ge=0, le=65535)
+    log_format: Literal["text", "json"] = "text"
+    log_level: Literal["debug", "info", "warning", "error"] = "info"
+    stall_after: Duration = Field(timedelta(minutes=2), ge=timedelta(seconds=1))

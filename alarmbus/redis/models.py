@@ -1,0 +1,131 @@
+"""The published models: the one in use, and the last few before it."""
+
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from alarmbus.errors import FdepError
+from alarmbus.formats import decode_stored
+from alarmbus.model import MODEL_FORMAT, Model
+from alarmbus.redis.client import Store
+from alarmbus.times import now_ms
+
+
+class Edition(Struct, frozen=True, kw_only=True):
+    """One published model, in brief."""
+
+    format: int = MODEL_FORMAT
+    version: int
+    published_ms: int
+    groups: int
+    activations: int
+    size_bytes: int
+    basis: str = ""
+    """The miner's mark of the settings and imports behind it. When the mark no longer fits, it mines again."""
+    held: bool = False
+    """An engineer went back to this model: nothing replaces it until `resume`."""
+
+
+class Models:
+    """Every method is one round trip or one transaction, and raises RedisUnavailable."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._head = store.key("model", "head")
+        self._editions = store.key("model", "editions")
+        self._bodies = store.key("model", "bodies")
+
+    def head(self) -> Edition | None:
+        """The edition in use: one small read, made for polling.
+
+        Compare whole editions, not versions. An emptied Redis gives None, and may then use a version again.
+        """
+        with self._store.access() as redis:
+            return _edition(redis.get(self._head))
+
+    def current(self) -> tuple[Edition, Model] | None:
+        edition = self.head()
+        return (edition, self.get(edition.version)) if edition else None
+
+    def get(self, version: int) -> Model:
+        with self._store.access() as redis:
+            body = redis.hget(self._bodies, version)
+        if body is None:
+            raise _not_kept(version)
+        return decode_stored(f"model {version} in Redis", body, Model, MODEL_FORMAT)
+
+    def editions(self) -> list[Edition]:
+        """All that are kept, newest first."""
+        with self._store.access() as redis:
+            kept = filter(None, map(_edition, redis.hvals(self._editions)))
+        return sorted(kept, key=lambda edition: -edition.version)
+
+    def publish(self, model: Model, replacing: Edition | None, basis: str = "") -> Edition | None:
+        """Puts `model` in use under a version above its own and above all that are kept.
+
+        Does nothing and returns None if the head is held, or is no longer `replacing`: so a miner that
+        was slow or frozen never overwrites the work of another.
+        """
+
+        def write(pipe: Any) -> Edition | None:
+            if _edition(pipe.get(self._head)) != replacing or (replacing and replacing.held):
+                return None
+            kept = sorted(map(int, pipe.hkeys(self._editions)))
+            version = max([model.version, *kept]) + 1
+            body = msgspec.json.encode(replace(model, version=version))
+            edition = Edition(
+                version=version,
+                published_ms=now_ms(),
+                groups=len(model.groups),
+                activations=model.activations,
+                size_bytes=len(body),
+                basis=basis,
+            )
+            pipe.multi()
+            for old in kept[: 1 - self._store.settings.keep_models]:
+                pipe.hdel(self._bodies, old).hdel(self._editions, old)
+            pipe.hset(self._bodies, version, body)
+            pipe.hset(self._editions, version, msgspec.json.encode(edition))
+            pipe.set(self._head, msgspec.json.encode(edition))
+            return edition
+
+        with self._store.access() as redis:
+            published: Edition | None = redis.transaction(write, self._head, value_from_callable=True)
+        return published
+
+    def hold(self, version: int) -> None:
+        """Puts a kept model in use until `resume`."""
+
+        def write(pipe: Any) -> None:
+            edition = _edition(pipe.hget(self._editions, version))
+            if edition is None:
+                raise _not_kept(version)
+            pipe.multi()
+            pipe.set(self._head, msgspec.json.encode(replace(edition, held=True)))
+
+        with self._store.access() as redis:
+            redis.transaction(write, self._head)
+
+    def resume(self) -> bool:
+        """Lets the miner replace a held model, which it then does at once. False if none was held."""
+
+        def write(pipe: Any) -> bool:
+            edition = _edition(pipe.get(self._head))
+            if not edition or not edition.held:
+                return False
+            pipe.multi()
+            pipe.set(self._head, msgspec.json.encode(replace(edition, held=False, basis="resumed")))
+            return True
+
+        with self._store.access() as redis:
+            return bool(redis.transaction(write, self._head, value_from_callable=True))
+
+
+def _edition(data: bytes | None) -> Edition | None:
+    return decode_stored("the model in Redis", data, Edition, MODEL_FORMAT) if data else None
+
+
+def _not_kept(version: int) -> FdepError:
+    return FdepError(f"model {version} is not kept; `fdep models` lists those that are")

@@ -1,0 +1,46 @@
+"""Why a service is not ready, by name."""
+
+import logging
+
+from prometheus_client import CollectorRegistry, Gauge
+
+from alarmbus.text import plain
+
+log = logging.getLogger(__name__)
+
+
+class Problems:
+    """Each problem is logged when it comes and when it goes, so a loop may report or clear it on every turn.
+
+    Names are metric labels: take them from a fixed few, such as `redis`, `kafka` and `no_model`.
+    """
+
+    def __init__(self, registry: CollectorRegistry) -> None:
+        self.starting = True
+        self._messages: dict[str, str] = {}
+        self._gauge = Gauge(
+            "fdep_problem", "1 while the service has this problem.", ["problem"], registry=registry
+        )
+        ready = Gauge("fdep_ready", "1 while the service has no problem.", registry=registry)
+        ready.set_function(lambda: not self.current())
+
+    def report(self, name: str, message: object) -> None:
+        if name not in self._messages:
+            log.warning("%s", message, extra={"problem": name})
+            self._gauge.labels(name).set(1)
+        self._messages[name] = plain(str(message))
+
+    def clear(self, name: str) -> None:
+        if self._messages.pop(name, None) is not None:
+            log.info("the problem '%s' has cleared", name, extra={"problem": name})
+            self._gauge.labels(name).set(0)
+
+    def update(self, name: str, message: object | None) -> None:
+        """Reports the message, or clears the problem if there is none."""
+        if message is None:
+            self.clear(name)
+        else:
+            self.report(name, message)
+
+    def current(self) -> dict[str, str]:
+        return dict(self._messages) or ({"starting": "the service is starting"} if self.starting else {})
