@@ -1,0 +1,61 @@
+"""Real servers for the tests. Shared ones start once, when first asked for; private ones may be harmed."""
+
+import secrets
+
+import pytest
+
+from alarmbus.redis.client import Store
+from alarmbus.settings.redis import RedisSettings
+from tests.support.kafka import KafkaServer
+from tests.support.redis import RedisServer
+from tests.support.system import System
+
+
+@pytest.fixture(scope="session")
+def kafka():
+    with KafkaServer() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def redis_server():
+    with RedisServer() as server:
+        yield server
+
+
+@pytest.fixture
+def private_kafka():
+    with KafkaServer() as server:
+        yield server
+
+
+@pytest.fixture
+def private_redis():
+    with RedisServer() as server:
+        yield server
+
+
+@pytest.fixture
+def store(redis_server):
+    """The shared Redis, under a fresh prefix."""
+    store = Store(RedisSettings(url=redis_server.url, prefix=f"t{secrets.token_hex(4)}"))
+    yield store
+    store.close()
+
+
+@pytest.fixture
+def system(kafka, redis_server, tmp_path):
+    with System(kafka, redis_server, tmp_path) as system:
+        yield system
+
+
+@pytest.fixture
+def system_with_private_redis(kafka, private_redis, tmp_path):
+    with System(kafka, private_redis, tmp_path) as system:
+        yield system
+
+
+@pytest.fixture
+def system_with_private_kafka(private_kafka, redis_server, tmp_path):
+    with System(private_kafka, redis_server, tmp_path) as system:
+        yield system
