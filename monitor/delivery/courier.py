@@ -1,0 +1,100 @@
+"""The thread that serves one receiver, so that a slow one delays nothing else."""
+
+import logging
+import ssl
+import threading
+from collections import Counter
+from collections.abc import Sequence
+
+import httpx
+
+from alarmbus.errors import FdepError
+from alarmbus.settings.delivery import DeliverySettings
+from monitor.delivery.parcel import Receiver
+from monitor.delivery.queue import Entry, Queue
+
+_FIRST_PAUSE_S = 0.25
+_LONGEST_PAUSE_S = 15
+_NEVER_ACCEPTED = (400, 413, 422)
+"""These fault the content. Other failures, a refused login too, may be put right while we retry."""
+_LONGEST_ANSWER_BYTES = 65_536
+
+log = logging.getLogger(__name__)
+
+
+class Courier:
+    def __init__(self, receiver: Receiver, settings: DeliverySettings) -> None:
+        self.receiver = receiver
+        self.queue = Queue(settings.max_waiting, settings.repeat_every.total_seconds())
+        self.counts: Counter[str] = Counter()
+        self.failing = False
+        try:
+            trust = ssl.create_default_context(cafile=settings.ca_file)
+        except ssl.SSLError:
+            raise FdepError(f"delivery.ca_file: {settings.ca_file} holds no PEM certificate") from None
+        self._http = httpx.Client(verify=trust)
+        self._timeout = httpx.Timeout(settings.timeout.total_seconds()).as_dict()
+        self._stopping = threading.Event()
+        threading.Thread(target=self._run, name=receiver.name, daemon=True).start()
+
+    def stop(self) -> None:
+        """Does not wait for a request under way: what is not yet done is saved, and will be sent again."""
+        self._stopping.set()
+
+    def _run(self) -> None:
+        pause_s, dropped = _FIRST_PAUSE_S, 0
+        with self._http:
+            while not self._stopping.is_set():
+                batch = self.queue.next_batch(self.receiver.batch, timeout_s=0.5)
+                if (lost := self.queue.dropped - dropped) > 0:
+                    log.error(
+                        "gave up on %d events that the %s did not take in time", lost, self.receiver.name
+                    )
+                    dropped += lost
+                if not batch:
+                    continue
+                failure = self._send(batch)
+                self._note(failure)
+                if failure:
+                    self._stopping.wait(pause_s)
+                pause_s = min(2 * pause_s, _LONGEST_PAUSE_S) if failure else _FIRST_PAUSE_S
+
+    def _send(self, batch: Sequence[Entry]) -> str | None:
+        """Why to try again, if so. Neither the URL nor the answer's text is repeated: both may hold secrets."""
+        try:
+            status = self._post(self.receiver.request([entry.parcel for entry in batch]))
+        except (httpx.RemoteProtocolError, httpx.LocalProtocolError) as error:
+            return type(error).__name__
+        except httpx.HTTPError as error:
+            return f"{type(error).__name__}: {error}"
+        if status in _NEVER_ACCEPTED and len(batch) > 1:
+            return next(filter(None, (self._send([entry]) for entry in batch)), None)
+        if status in _NEVER_ACCEPTED:
+            log.error(
+                "the %s refused warning %s: HTTP %d", self.receiver.name, batch[0].parcel.event.id, status
+            )
+        elif not httpx.codes.is_success(status):
+            return f"HTTP {status}"
+        self.counts["refused" if status in _NEVER_ACCEPTED else "delivered"] += len(batch)
+        self.queue.done(batch)
+        return None
+
+    def _post(self, request: httpx.Request) -> int:
+        request.extensions["timeout"] = self._timeout
+        response = self._http.send(request, stream=True)
+        try:
+            # Reading a short answer to its end keeps the connection.
+            for _ in response.iter_raw():
+                if response.num_bytes_downloaded > _LONGEST_ANSWER_BYTES:
+                    break
+        finally:
+            response.close()
+        return response.status_code
+
+    def _note(self, failure: str | None) -> None:
+        self.counts["retried"] += bool(failure)
+        if failure and not self.failing:
+            log.warning("cannot deliver to the %s, and will keep trying: %s", self.receiver.name, failure)
+        elif self.failing and not failure:
+            log.info("the %s takes warnings again", self.receiver.name)
+        self.failing = bool(failure)
