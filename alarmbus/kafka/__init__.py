@@ -1,0 +1,1 @@
+"""Reading alarms from Kafka, and writing to it."""

@@ -1,0 +1,145 @@
+"""One partition's records as alarms, and what to save so that reading can go on from there."""
+
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import msgspec
+from kafka import TopicPartition
+from msgspec.structs import replace
+
+from alarmbus.alarm import Alarm, AlarmInfo
+from alarmbus.formats import decode_stored
+from alarmbus.kafka.shards import label
+from alarmbus.messages import Rejected, decoder_for
+from alarmbus.settings import Settings
+from alarmbus.times import iso, now_ms, span_ms, spoken
+
+POSITION_FORMAT = 1
+_LOG_APPEND_TIME = 1
+
+Changes = dict[str, bytes | None]
+"""Fields to write to a Redis hash; None deletes one."""
+
+
+class Position(msgspec.Struct, frozen=True, kw_only=True):
+    format: int = POSITION_FORMAT
+    offset: int
+    """The next record to decode. The decoder's saved state is that of this point."""
+    used_until: int = 0
+    """Alarms below this offset were used already: they are decoded again, and dropped."""
+    topic_id: str = ""
+
+
+class Rejection(NamedTuple):
+    record: Any
+    reason: str
+    detail: str
+
+
+@dataclass
+class Chunk:
+    """Consecutive records of one partition."""
+
+    partition: TopicPartition
+    start: Position
+    records: int
+    written_ms: int
+    """About when the last of them reached Kafka, by our clock."""
+    stamped_ms: int
+    """The first record's own timestamp."""
+    alarms: list[Alarm] = field(default_factory=list)
+    offsets: list[int] = field(default_factory=list)
+    """Of `alarms`."""
+    rejections: list[Rejection] = field(default_factory=list)
+    info: dict[str, AlarmInfo] = field(default_factory=dict)
+    changes: Changes = field(default_factory=dict)
+    """Save these in the transaction that uses the alarms."""
+
+    def changes_until(self, alarms: int) -> Changes:
+        """What to save in place of `changes` when only the first few alarms were used."""
+        return {label(self.partition): _encoded(replace(self.start, used_until=self.offsets[alarms]))}
+
+
+def position_in(saved: Mapping[str, bytes | None], partition: TopicPartition) -> Position | None:
+    data = saved.get(label(partition))
+    return decode_stored("a Kafka offset in Redis", data, Position, POSITION_FORMAT) if data else None
+
+
+class PartitionReader:
+    def __init__(self, partition: TopicPartition, saved: Mapping[str, bytes], settings: Settings) -> None:
+        self.partition = partition
+        self.position = position_in(saved, partition) or Position(offset=-1)
+        self.end: int | None = None
+        """None until reading begins."""
+        self.end_known_s = time.monotonic()
+        """A survey from before this moment is older than what we know."""
+        self.backlog_end = 0
+        """Records below this offset were there before reading began."""
+        self._ahead_ms = span_ms(settings.kafka.max_clock_ahead)
+        self._prefix = prefix = f"{label(partition)}/"
+        self._decoder = decoder_for(settings.source)
+        self._decoder.restore({k.removeprefix(prefix): v for k, v in saved.items() if k.startswith(prefix)})
+
+    @property
+    def lag(self) -> int | None:
+        return None if self.end is None else max(0, self.end - self.position.offset)
+
+    def saw_end(self, end: int | None) -> None:
+        self.end, self.end_known_s = max(self.end or 0, end or 0), time.monotonic()
+
+    def read(self, records: Sequence[Any], next_offset: int) -> Chunk:
+        now = now_ms()
+        first, last = (records[0].timestamp, records[-1].timestamp) if records else (now, now)
+        written_ms = last if next_offset <= self.backlog_end and 0 < last < now else now
+        chunk = Chunk(self.partition, self.position, len(records), written_ms, first if first > 0 else now)
+        self._decode(records, chunk, now)
+        self.position = replace(self.position, offset=next_offset)
+        chunk.info = self._decoder.take_info()
+        chunk.changes = {self._prefix + name: value for name, value in self._decoder.take_changes().items()}
+        chunk.changes[label(self.partition)] = _encoded(self.position)
+        return chunk
+
+    def _decode(self, records: Sequence[Any], chunk: Chunk, now: int) -> None:
+        decode, add_alarm, add_offset = self._decoder.decode, chunk.alarms.append, chunk.offsets.append
+        ahead_ms, used_until = self._ahead_ms, self.position.used_until
+        for record in records:
+            stamp = record.timestamp
+            try:
+                alarm = decode(record.key, record.value, stamp)
+            except Rejected as rejected:
+                chunk.rejections.append(Rejection(record, rejected.reason, str(rejected)))
+                continue
+            if alarm is None or record.offset < used_until:
+                continue
+            suspect = alarm.time_ms - ahead_ms > (stamp if stamp < now else now)
+            if suspect and (rejection := self._from_the_future(alarm, record, now)):
+                chunk.rejections.append(rejection)
+                continue
+            add_alarm(alarm)
+            add_offset(record.offset)
+
+    def _from_the_future(self, alarm: Alarm, record: Any, now: int) -> Rejection | None:
+        """A record's timestamp is the broker's clock only on a LogAppendTime topic.
+
+        Elsewhere it is the producer's, which may be as wrong as the alarm, so our own clock has a say.
+        """
+        if record.timestamp_type == _LOG_APPEND_TIME:
+            clock_ms = record.timestamp
+        elif record.timestamp <= 0 or abs(alarm.time_ms - now) <= self._ahead_ms:
+            clock_ms = now
+        else:
+            clock_ms = min(record.timestamp, now)
+        if alarm.time_ms - clock_ms <= self._ahead_ms:
+            return None
+        ahead = spoken((alarm.time_ms - clock_ms) / 1000)
+        detail = (
+            f"the time {iso(alarm.time_ms)} is {ahead} later than the message reached Kafka: "
+            "check the source's clock, source.timezone and kafka.max_clock_ahead"
+        )
+        return Rejection(record, "future_time", detail)
+
+
+def _encoded(position: Position) -> bytes:
+    return msgspec.json.encode(position)
