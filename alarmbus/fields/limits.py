@@ -2,7 +2,11 @@
 
 MESSAGE_BYTES = 256 * 1024
 LINE_BYTES = 1024 * 1024
+FILE_BYTES = 2 * 1024**3
+"""Unpacked."""
 COLUMNS = 1000
+CELLS = 200_000_000
+"""Rows times columns, empty cells included."""
 ID_CHARACTERS = 1024
 """Of an alarm or a site."""
 FIELD_CHARACTERS = 16 * 1024

@@ -9,16 +9,13 @@ from alarmbus.settings.source import DateOrder, TimeUnit
 from alarmbus.times import DAY_MS, EPOCH, HOUR_MS, MINUTE_MS, SECOND_MS, to_datetime, to_ms
 
 LONGEST = 80
-PAST_THE_HOUR = r":([0-5]?[0-9])(?::([0-5]?[0-9]|60)(?:[.,:]([0-9]{1,9}))?)?\b"
+PAST_THE_HOUR = r":([0-9]{1,2})(?::([0-9]{1,2})(?:[.,:]([0-9]{1,9}))?)?"
 """Minutes, seconds and their fraction, in syntax that both Python and polars take."""
 
 _MONTHS = {
     name: number
     for number, names in enumerate(
-        """jan january januar janv janvier ene, feb february februar févr février, mar march mär märz mrz
-        mars, apr april avr avril abr, may mai, jun june juni juin, jul july juli juil juillet, aug august
-        août ago, sep sept september septembre, oct october okt oktober octobre, nov november novembre, dec
-        december dez dezember déc décembre dic""".split(","),
+        ["jan january januar janv janvier ene", " feb february februar févr février", " mar march mär märz mrz\n        mars", " apr april avr avril abr", " may mai", " jun june juni juin", " jul july juli juil juillet", " aug august\n        août ago", " sep sept september septembre", " oct october okt oktober octobre", " nov november novembre", " dec\n        december dez dezember déc décembre dic"],
         start=1,
     )
     for name in names.split()
@@ -30,7 +27,7 @@ _ZONE_HOURS |= {"aedt": 11}
 _LOCAL_ZONES = ("cst", "cdt", "ist", "bst")
 
 _CLOCK = re.compile(
-    rf"(?<![0-9])([0-9]{{1,2}}){PAST_THE_HOUR.removesuffix(chr(92) + 'b')}(?![0-9])"
+    rf"(?<![0-9])([0-9]{{1,2}}){PAST_THE_HOUR}(?![0-9])"
     r"(?: ?(?P<half>[ap])\.? ?m\b\.?)?"
     rf" ?\(?(?P<zone>{'|'.join([*_ZONE_HOURS, *_LOCAL_ZONES])})?(?![a-z])"
     r"(?: ?(?P<sign>[+-])(?P<hours>[01]?[0-9]):?(?P<minutes>[0-5][0-9])?(?![0-9]))?\)?"
@@ -46,7 +43,12 @@ _FILLER = re.compile(
 
 SPREADSHEET_EPOCH_MS = to_ms(datetime(1899, 12, 30, tzinfo=UTC))
 UNIT_MS: dict[TimeUnit, float] = {"s": SECOND_MS, "ms": 1, "us": 1e-3, "ns": 1e-6, "days": DAY_MS}
-_YEAR_1980_S, _YEAR_2100_S = 315_532_800, 4_102_444_800
+_EPOCH_UNITS: tuple[TimeUnit, ...] = ("s", "ms", "us", "ns")
+EPOCH_RANGES = {
+    unit: (315_532_800.0 * 1000**power, 4_102_444_800.0 * 1000**power)
+    for power, unit in enumerate(_EPOCH_UNITS)
+}
+"""The counts that fall between 1980 and 2100. They do not overlap, so such a count shows its unit."""
 
 
 class Stamp(NamedTuple):
@@ -75,7 +77,7 @@ def parse_stamp(text: str, order: DateOrder) -> Stamp | None:
         return None if day_ms is None else Stamp(day_ms, None, has_clock=False)
     hour, minute, second, fraction = clock.groups("0")[:4]
     hours = int(hour)
-    if hours > 23 or (hours > 12 and clock["half"] == "a"):
+    if hours > 23 or int(minute) > 59 or int(second) > 60 or (hours > 12 and clock["half"] == "a"):
         return None
     if clock["half"]:
         hours = hours % 12 + 12 * (clock["half"] == "p")
@@ -113,16 +115,11 @@ def _day_ms(text: str, order: DateOrder) -> int | None:
 
 
 def epoch_unit(number: float) -> TimeUnit | None:
-    """The unit that puts a count from 1970 between 1980 and 2100. At most one does.
-
+    """
     >>> epoch_unit(1_772_352_000), epoch_unit(1_772_352_000_120), epoch_unit(20260301080000)
     ('s', 'ms', None)
     """
-    units: tuple[TimeUnit, ...] = ("s", "ms", "us", "ns")
-    for power, unit in enumerate(units):
-        if _YEAR_1980_S * 1000**power <= number < _YEAR_2100_S * 1000**power:
-            return unit
-    return None
+    return next((unit for unit, (low, high) in EPOCH_RANGES.items() if low <= number < high), None)
 
 
 def readings_ms(clock_ms: int, zone: ZoneInfo) -> tuple[int, int]:

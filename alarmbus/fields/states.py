@@ -80,6 +80,12 @@ def usual_state(value: str) -> State | None:
     return next((state for state in (State.CLEAR, State.OTHER, State.ACTIVE) if state in found), None)
 
 
+def is_state_word(value: str) -> bool:
+    """Whether this spells out a state and nothing else, as neither `1` nor `Pump fault` does."""
+    parts = set(words(value)) - _NEGATIONS - {"to", "of", "in"}
+    return usual_state(value) is not None and bool(parts) and parts <= _WORDS.keys()
+
+
 def state_of(value: str, source: SourceSettings) -> State | None:
     """None is a value that nobody has explained. Once `active` is set, nothing else is an activation."""
     if folded(value) in map(folded, source.active):
@@ -87,6 +93,6 @@ def state_of(value: str, source: SourceSettings) -> State | None:
     if folded(value) in map(folded, source.clear):
         return State.CLEAR
     usual = usual_state(value) if value else State.ACTIVE
-    if usual is State.CLEAR and source.clear:
+    if usual is State.CLEAR and source.clear and not is_state_word(value):
         return State.OTHER
     return State.OTHER if source.active and usual is not State.CLEAR else usual

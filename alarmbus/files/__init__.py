@@ -1,30 +1,26 @@
-"""Alarm logs in files."""
+"""Alarm logs in files.
+
+`opening` turns a file into a `Table` of text, `layout` chooses its columns or asks, `rows` turns it into
+alarms, and `reading` joins the files into one log.
+"""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
-import polars as pl
-
-from alarmbus.log import AlarmLog
+from alarmbus.files.frames import frame_table
+from alarmbus.files.opening import open_tables
+from alarmbus.files.reading import Reading, read_tables
+from alarmbus.files.rows import Understanding
 from alarmbus.settings.source import SourceSettings
 
-
-@dataclass(frozen=True)
-class Reading:
-    log: AlarmLog
+__all__ = ["Reading", "Understanding", "read_frame", "read_log"]
 
 
 def read_log(paths: Sequence[Path], source: SourceSettings) -> Reading:
-    return read_frame(pl.concat([pl.read_csv(path, infer_schema=False) for path in paths]), source)
+    """The path `-` is standard input. Raises FdepError, naming the options that would settle any doubt."""
+    return read_tables((table for path in paths for table in open_tables(path, source)), source)
 
 
 def read_frame(frame: object, source: SourceSettings) -> Reading:
-    rows = pl.DataFrame(frame)
-    site = rows["site"].fill_null("") if "site" in rows else pl.Series([""] * len(rows))
-    active = rows["state"] == "active" if "state" in rows else np.ones(len(rows), bool)
-    names, sites = rows["alarm"].unique().to_list(), site.unique().to_list()
-    codes = rows["alarm"].cast(pl.Enum(names)).to_physical(), site.cast(pl.Enum(sites)).to_physical()
-    time_ms = rows["time"].str.to_datetime(time_zone="UTC").dt.epoch("ms")
-    return Reading(AlarmLog.from_columns(time_ms, *codes, active, names, sites))
+    """A pandas or polars data frame, read by the same rules as a file."""
+    return read_tables([frame_table(frame)], source)

@@ -1,7 +1,9 @@
 """Alarms as messages on a stream."""
 
 from alarmbus.messages.decoder import Decoder, Rejected
+from alarmbus.messages.ignition import IgnitionDecoder
 from alarmbus.messages.mapped import MappedDecoder
+from alarmbus.messages.phoebus import PhoebusDecoder
 from alarmbus.messages.standard import StandardDecoder, encode
 from alarmbus.settings.source import SourceSettings
 
@@ -10,4 +12,9 @@ __all__ = ["Decoder", "Rejected", "decoder_for", "encode"]
 
 def decoder_for(source: SourceSettings) -> Decoder:
     """A new decoder. It remembers what it has seen, so each consumer needs its own."""
-    return MappedDecoder(source) if source.time or source.time_unit else StandardDecoder(source)
+    if source.format == "phoebus":
+        return PhoebusDecoder(source)
+    if source.format == "ignition":
+        return IgnitionDecoder(source)
+    standard_time = source.time in ((), ("time",)) and "time" not in source.alarm
+    return StandardDecoder(source) if standard_time else MappedDecoder(source)

@@ -1,21 +1,20 @@
 """Any JSON object as an alarm, by the fields that [source] names."""
 
-from collections.abc import Sequence
 from functools import lru_cache
-from typing import Any
 
 import msgspec
 
 from alarmbus.alarm import Alarm, AlarmInfo
-from alarmbus.fields import limits
+from alarmbus.fields.names import Role, alarm_id, role_of
 from alarmbus.fields.priorities import priority_of
-from alarmbus.fields.states import State, state_of
+from alarmbus.fields.states import State, is_state_word, state_of
+from alarmbus.messages.body import Body, Fields
 from alarmbus.messages.decoder import Decoder, Rejected, parsed
 from alarmbus.messages.times import message_time_ms
 from alarmbus.settings.source import SourceSettings
 
-Body = dict[str, Any]
-_PARSER = msgspec.json.Decoder(Body)
+# Fractions stay as written: the alarm 1.10 is not 1.1.
+_PARSER = msgspec.json.Decoder(Body, float_hook=str)
 _NO_INFO = AlarmInfo()
 
 
@@ -29,49 +28,71 @@ class MappedDecoder(Decoder):
         if value is None:
             return None
         body = parsed(value, _PARSER)
-        return None if body.get("heartbeat") is True else self._alarm(body, timestamp_ms)
+        return None if body.get("heartbeat") is True else self._alarm(Fields(body), timestamp_ms)
 
-    def _alarm(self, body: Body, timestamp_ms: int) -> Alarm | None:
+    def _alarm(self, fields: Fields, timestamp_ms: int) -> Alarm | None:
         source = self._source
-        name = self._name(body, source.alarm or ("alarm",))
-        word = self._part(body, "state", source.state)
-        state = self._state_of(word)
-        if state is None:
-            raise Rejected("unknown_state", f"the state {word[:40]!r} is unknown; set source.active")
+        name = self._name(fields)
+        state = self._state(fields)
         if state is State.OTHER:
             return None
-        stamp = " ".join(text_at(body, path) for path in source.time or ("time",)).strip()
-        time_ms = message_time_ms(stamp, timestamp_ms, source)
-        site = self._part(body, "site", source.site)
+        time_ms = message_time_ms(self._stamp(fields), timestamp_ms, source)
+        site = alarm_id([optional(fields, source.site, "site")])
         info = AlarmInfo(
-            self._part(body, "text", source.text),
-            self._priority_of(self._part(body, "priority", source.priority)),
-            self._part(body, "system", source.system),
-            self._part(body, "component", source.component),
-            text_at(body, "guidance"),
+            optional(fields, source.text, "text"),
+            self._priority_of(optional(fields, source.priority, "priority")),
+            optional(fields, source.system, "system"),
+            optional(fields, source.component, "component"),
+            optional(fields, None, "guidance"),
         )
         self._admit(name, site)
         return Alarm(time_ms, name, site, state is State.ACTIVE, None if info == _NO_INFO else info)
 
-    def _name(self, body: Body, paths: Sequence[str]) -> str:
-        name = ".".join(filter(None, (text_at(body, path) for path in paths)))
-        if not name:
-            raise Rejected("missing_field", f"the field {paths[0]!r} is missing; see source.alarm")
-        return name
+    def _name(self, fields: Fields) -> str:
+        paths = self._source.alarm or ("alarm",)
+        parts = [_required(fields, path, "alarm") for path in paths]
+        if not any(parts):
+            raise Rejected("missing_field", f"the field {paths[0]!r} is empty; see source.alarm")
+        return alarm_id(parts)
 
-    def _part(self, body: Body, role: str, path: str | None) -> str:
-        return "" if path == "" else text_at(body, path or role)
+    def _stamp(self, fields: Fields) -> str:
+        if self._source.time:
+            return " ".join([fields.text(path) or "" for path in self._source.time]).strip()
+        if (stamp := fields.text("time")) and len(stamp) > len("00:00:00.000"):
+            return stamp
+        names = fields.having(Role.TIME)
+        stamps = list(dict.fromkeys(filter(None, map(fields.text, names))))
+        if len(stamps) > 1:
+            raise Rejected("bad_time", f"the time may be {names[0]!r} or {names[1]!r}; set source.time")
+        return stamps[0] if stamps else ""
+
+    def _state(self, fields: Fields) -> State:
+        path = self._source.state
+        if path == "":
+            return State.ACTIVE
+        if path or self._source.active:
+            word = _required(fields, path or "state", "state")
+        else:
+            word = fields.text("state") or self._unmapped_state(fields)
+        if (state := self._state_of(word)) is None:
+            raise Rejected("unknown_state", f"the state {word[:40]!r} is unknown; set source.active")
+        return state
+
+    def _unmapped_state(self, fields: Fields) -> str:
+        """`"status": "cleared"` is no activation, even though nobody has mapped that field."""
+        for name in fields.having(Role.STATE, Role.KIND):
+            word = fields.text(name) or ""
+            if self._state_of(word) in (State.CLEAR, State.OTHER):
+                if role_of(name) is Role.STATE or is_state_word(word):
+                    return word
+        return ""
 
 
-def text_at(body: Body, path: str) -> str:
-    found: Any = body.get(path)
-    if found is None:
-        found = body
-        for step in path.split("."):
-            found = found.get(step) if isinstance(found, dict) else None
-    if isinstance(found, dict | list):
-        raise Rejected("bad_field", f"the field {path!r} should be a text or a number")
-    text = "" if found is None else str(found).strip()
-    if len(text) > limits.FIELD_CHARACTERS:
-        raise Rejected("too_large", f"the field {path!r} is longer than {limits.FIELD_CHARACTERS} characters")
+def optional(fields: Fields, path: str | None, usual: str) -> str:
+    return "" if path == "" else fields.text(path or usual) or ""
+
+
+def _required(fields: Fields, path: str, setting: str) -> str:
+    if (text := fields.text(path)) is None:
+        raise Rejected("missing_field", f"the field {path!r} is missing; see source.{setting}")
     return text

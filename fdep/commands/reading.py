@@ -1,15 +1,36 @@
 """How every command reads its files."""
 
-from collections.abc import Sequence
+import sys
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from alarmbus.text import plain
+
 if TYPE_CHECKING:
+    from alarmbus.files import Reading
     from alarmbus.log import AlarmLog
     from alarmbus.settings import Settings
 
+SKIPPED_SHOWN = 10
+
 
 def load_log(files: Sequence[Path], settings: "Settings") -> "AlarmLog":
+    """Tells standard error of what was skipped or assumed."""
     from alarmbus.files import read_log
 
-    return read_log(files, settings.source).log
+    reading = read_log(files, settings.source)
+    remarks = [note for part in reading.parts for note in part.notes]
+    if settings.source.timezone is None and any(part.timezone for part in reading.parts):
+        remarks.append("the times name no zone, and are read as UTC; --timezone changes that")
+    for line in [*(f"fdep: {remark}" for remark in remarks), *skipped_lines(reading, "fdep: ")]:
+        print(plain(line), file=sys.stderr)
+    return reading.log
+
+
+def skipped_lines(reading: "Reading", prefix: str = "") -> Iterator[str]:
+    if skipped := reading.skipped:
+        yield f"{prefix}skipped {len(skipped):,} unreadable {'row' if len(skipped) == 1 else 'rows'}:"
+        yield from (f"  {file}, line {line}: {reason}" for file, line, reason in skipped[:SKIPPED_SHOWN])
+        if len(skipped) > SKIPPED_SHOWN:
+            yield f"  and {len(skipped) - SKIPPED_SHOWN:,} more; `fdep inspect --json` lists them"

@@ -1,0 +1,120 @@
+"""How a table is to be read: the columns that the user named, and those that speak for themselves."""
+
+from dataclasses import dataclass
+
+import polars as pl
+
+from alarmbus.fields import ignition
+from alarmbus.fields.names import Role, role_of, squeezed
+from alarmbus.fields.states import State
+from alarmbus.files.alarm_columns import choose_alarm, choose_details, choose_site
+from alarmbus.files.clocks import read_clocks
+from alarmbus.files.doubts import Doubts
+from alarmbus.files.state_columns import STATES, check_balance, check_wording, choose_state, states_in
+from alarmbus.files.table import Table
+from alarmbus.files.time_columns import choose_end, choose_time, stamps_in
+from alarmbus.settings.source import SourceSettings
+
+
+@dataclass(frozen=True, eq=False)
+class Layout:
+    columns: dict[str, list[str]]
+    """By role: time, alarm, site, state, end, and the details."""
+    stamps: pl.Series
+    clocks: pl.DataFrame
+    ends: pl.DataFrame | None
+    states: pl.Series
+    notes: list[str]
+
+
+def as_journal(table: Table, source: SourceSettings) -> tuple[Table, SourceSettings]:
+    """Ignition's journal is known by its columns. Its codes are the reverse of most: 0 is active."""
+    flags = table.find(ignition.FLAGS)
+    if source.format != "ignition" and not (flags and all(map(table.find, ignition.COLUMNS))):
+        return table, source
+    if flags:
+        table = table.where(
+            (table.cells[flags].cast(pl.Int64, strict=False).fill_null(0) & ignition.SYSTEM_FLAG) == 0
+        )
+    return table, ignition.journal_settings(source, has_text=bool(table.find(ignition.TEXT)))
+
+
+def lay_out(table: Table, source: SourceSettings) -> Layout:
+    """Raises FdepError with every option that is needed, if any is."""
+    doubts = Doubts()
+    time = choose_time(table, source, doubts)
+    end = choose_end(table, source, time)
+    stamps = stamps_in(table, time) if time else pl.repeat("", table.cells.height, eager=True)
+    clocks, ends = read_clocks(stamps, source, doubts), None
+    if end:
+        clocks, ends = _with_ends(stamps, stamps_in(table, end), source, doubts, clocks)
+
+    given = [table.find(name) for name in (*source.alarm, source.site or "")]
+    taken = {*time, *end, *filter(None, given)}
+    state, states = _states(table, source, taken, clocks, ends, doubts)
+    if source.end is None and (states == State.CLEAR.value).any():
+        end, ends = (), None
+
+    taken |= {state or ""}
+    is_active = (states == State.ACTIVE.value).fill_null(False) & clocks["clock_ms"].is_not_null()
+    activations = table if is_active.all() or not is_active.any() else table.where(is_active)
+    alarm = choose_alarm(activations, source, taken, doubts)
+    site = choose_site(activations, source, alarm, taken, doubts)
+    details = choose_details(table, source, alarm)
+    if state is None and source.state is None and not end and not doubts.questions:
+        for name in {*alarm, *details.values()}:
+            if role_of(name) in (Role.TEXT, Role.KIND) and squeezed(alarm[0]) != "alarm":
+                check_wording(table.cells[name], doubts)
+    doubts.settle(table.name)
+
+    columns = {"time": list(time), "alarm": alarm, "site": [site], "state": [state], "end": list(end)}
+    columns |= {detail: [name] for detail, name in details.items()}
+    used = {role: list(filter(None, names)) for role, names in columns.items() if any(names)}
+    return Layout(used, stamps, clocks, ends, states, doubts.notes)
+
+
+def _with_ends(
+    starts: pl.Series, ends: pl.Series, source: SourceSettings, doubts: Doubts, alone: pl.DataFrame
+) -> tuple[pl.DataFrame, pl.DataFrame | None]:
+    """Read as one column, the two share a date order and a unit. Ends that upset the starts are left out."""
+    together = Doubts()
+    both = read_clocks(pl.concat([starts, ends.alias(starts.name)]), source, together)
+    agree = not together.questions and both.head(len(starts)).equals(alone)
+    if not agree and not doubts.questions:
+        doubts.notes.append(
+            f"{ends.name!r} is not written like {starts.name!r}, so no clears are taken from it"
+        )
+    return alone, both.slice(len(starts)) if agree else None
+
+
+def _states(
+    table: Table,
+    source: SourceSettings,
+    taken: set[str],
+    clocks: pl.DataFrame,
+    ends: pl.DataFrame | None,
+    doubts: Doubts,
+) -> tuple[str | None, pl.Series]:
+    all_active = pl.repeat(State.ACTIVE.value, table.cells.height, dtype=STATES, eager=True)
+    chosen_by_user = bool(source.state or source.active)
+    asked = Doubts()
+    state = choose_state(table, source, taken, asked)
+    states = states_in(table.cells[state], source) if state else all_active
+    if ends is not None and not chosen_by_user and _rows_are_whole_alarms(clocks, ends, states):
+        return None, all_active
+    doubts.questions += asked.questions
+    if state and not chosen_by_user:
+        check_balance(state, states, doubts)
+    return state, states
+
+
+def _rows_are_whole_alarms(clocks: pl.DataFrame, ends: pl.DataFrame, states: pl.Series) -> bool:
+    """A row that runs from a start to a later end is an activation, whatever its state is by now.
+
+    Where each row is an event instead, a clear has no end, or ends at its own time.
+    """
+    lasted_ms = ends["clock_ms"] - clocks["clock_ms"]
+    clears = lasted_ms.filter(states == State.CLEAR.value)
+    if len(clears):
+        return (clears > 0).sum() > len(clears) / 2
+    return (lasted_ms > 0).sum() > 4 * (lasted_ms == 0).sum()

@@ -1,0 +1,143 @@
+"""Which column tells activations from clears and acknowledgements."""
+
+from collections.abc import Collection
+
+import polars as pl
+
+from alarmbus.fields.limits import UNREADABLE_SHARE
+from alarmbus.fields.names import Role, role_of, squeezed
+from alarmbus.fields.states import State, folded, is_state_word, state_of, usual_state
+from alarmbus.files.doubts import Doubts, option, some
+from alarmbus.files.table import Table
+from alarmbus.settings.source import SourceSettings
+
+STATES = pl.Enum([state.value for state in State])
+_MOST_STATES = 50
+_NO_STATE = "--state none   (every row is an activation)"
+
+
+def choose_state(table: Table, source: SourceSettings, taken: Collection[str], doubts: Doubts) -> str | None:
+    if source.state == "":
+        return None
+    found = [table.column(source.state, "--state")] if source.state else _candidates(table, source, taken)
+    if not found:
+        if source.active:
+            doubts.ask(
+                f"Which column holds {some(source.active)}? There are: {table.listing}", ["--state COL"]
+            )
+        return None
+    understood = [name for name in found if not _unknown(table.cells[name], source)]
+    # A column of codes or of delivery states is no rival to one that says "cleared" in so many words.
+    plain = [name for name in understood if _spells_out_states(table.cells[name])]
+    found = (
+        [name for name in found if name in understood or _spells_out_states(table.cells[name])]
+        if plain
+        else found
+    )
+    named = source.state or source.active or role_of(found[0]) in (Role.STATE, Role.KIND)
+    if set(found) <= set(understood) and named and _agree(table, found, source):
+        return found[0]
+    values = "; ".join(f"{name!r} holds {some(_commonest(table.cells[name]))}" for name in found[:3])
+    choices = [_choice(table.cells[name], source, name in understood) for name in found]
+    doubts.ask(f"Which rows are activations? {values}.", [*choices, _NO_STATE])
+    return None
+
+
+def states_in(column: pl.Series, source: SourceSettings) -> pl.Series:
+    """Null where the value is unknown."""
+    meanings = {value: state_of(value, source) for value in column.unique()}
+    # An empty cell is an activation only in the standard column, and where no word says so instead.
+    said = any(state is State.ACTIVE for value, state in meanings.items() if value)
+    if "" in meanings and not source.active and (said or squeezed(column.name) != "state"):
+        meanings[""] = None
+    known = {value: state.value for value, state in meanings.items() if state}
+    return column.replace_strict(known, default=None, return_dtype=pl.String).cast(STATES)
+
+
+def _candidates(table: Table, source: SourceSettings, taken: Collection[str]) -> list[str]:
+    named = [name for name in table.having(Role.STATE, Role.KIND) if name not in taken]
+    others = [
+        name
+        for name in table.samples
+        if name not in taken and role_of(name) in (None, Role.CONDITION, Role.PRIORITY, Role.TEXT)
+    ]
+    if source.active:
+        wanted = set(map(folded, source.active))
+        holding = [
+            name for name in named + others if wanted & set(map(folded, _commonest(table.cells[name])))
+        ]
+        return [name for name in holding if name in named] or holding
+    found = [name for name in named if _may_hold_states(table.cells[name])]
+    return found or [name for name in others if _spells_out_states(table.cells[name])]
+
+
+def _may_hold_states(column: pl.Series) -> bool:
+    values = _commonest(column)
+    if role_of(column.name) is Role.STATE:
+        return len(values) > 1 or usual_state(values[0]) is not None
+    codes = len(values) > 1 and squeezed(column.name) == "eventtype" and all(map(str.isdigit, values))
+    return codes or _spells_out_states(column)
+
+
+def _spells_out_states(column: pl.Series) -> bool:
+    """Whether some value says, in words, that its row is no activation."""
+    values = _commonest(column)
+    said = [value for value in values if is_state_word(value) and usual_state(value) is not State.ACTIVE]
+    if role_of(column.name) in (Role.STATE, Role.KIND):
+        return bool(said)
+    return bool(said) and column.is_in(said).sum() > UNREADABLE_SHARE * len(column)
+
+
+def _commonest(column: pl.Series) -> list[str]:
+    counts = column.alias("value").value_counts().sort("count", "value", descending=[True, False])
+    return counts["value"].head(_MOST_STATES).to_list()
+
+
+def _unknown(column: pl.Series, source: SourceSettings) -> bool:
+    """A few strange words are damaged rows, but one strange code puts the meaning of all codes in doubt."""
+    if source.active:
+        return False
+    values = _commonest(column)
+    if any(folded(value).isdigit() for value in values if value) and not source.clear:
+        codes = {folded(value) for value in values if folded(value).isdigit()}
+        if not codes <= {"0", "1"} or role_of(column.name) is Role.KIND:
+            return True
+    states = states_in(column, source)
+    return (
+        states.null_count() > max(1, UNREADABLE_SHARE * len(states))
+        or not (states == State.ACTIVE.value).any()
+    )
+
+
+def _agree(table: Table, names: list[str], source: SourceSettings) -> bool:
+    if len(names) == 1:
+        return True
+    first, *rest = (states_in(table.cells[name], source) == State.ACTIVE.value for name in names)
+    return all(first.equals(each) for each in rest)
+
+
+def _choice(column: pl.Series, source: SourceSettings, understood: bool) -> str:
+    if understood:
+        return option("state", column.name)
+    likely = [
+        value for value in _commonest(column) if is_state_word(value) and usual_state(value) is State.ACTIVE
+    ]
+    return f"{option('state', column.name)} {option('active', *likely[:4] or ['VALUE'])}"
+
+
+def check_balance(name: str, states: pl.Series, doubts: Doubts) -> None:
+    """Some exports have one row for each alarm, with a state that tells what has since become of it."""
+    active, clear = ((states == state.value).sum() for state in (State.ACTIVE, State.CLEAR))
+    if len(states) >= 20 and (clear > 3 * active or (not clear and len(states) > 4 * active)):
+        question = f"By {name!r}, only {active} of {len(states)} rows are activations. Is that so?"
+        doubts.ask(question, [option("state", name), _NO_STATE])
+
+
+def check_wording(column: pl.Series, doubts: Doubts) -> None:
+    """Without a column of states, clears may hide in the text."""
+    word = r"(?:cleared|acknowledged|acked|rtn|resolved|return(?:ed)? to normal)"
+    hidden = column.filter(column.str.contains(rf"(?i)^\W*(?:alarm )?{word}\b|[\s(\[]{word}\W*$"))
+    hidden = hidden.filter(~hidden.str.contains(r"(?i)\bnot\b"))
+    if len(hidden) > 2 * UNREADABLE_SHARE * len(column):
+        question = f"Rows such as {hidden[0][:80]!r} do not look like activations. Remove them, or add:"
+        doubts.ask(question, ["--state COL --active VALUE", _NO_STATE])
