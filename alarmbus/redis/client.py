@@ -16,7 +16,7 @@ class RedisUnavailable(FdepError):
 
 
 class Store:
-    """One installation's part of Redis. It connects on first use and after a failure, and threads may share it.
+    """One installation's part of Redis. It connects on first use and after a failure. Threads may share it.
 
     No command is retried: only the caller knows whether a write that timed out may be repeated.
     """
@@ -77,7 +77,7 @@ class Store:
         detail = str(error).rpartition("caused error: ")[2][:200]
         match error:
             case exceptions.OutOfMemoryError():
-                cause = "is full: raise its maxmemory, or shorten mining.window"
+                cause = "is full: raise its maxmemory"
             case exceptions.AuthenticationError():
                 cause = "refused the login: check redis.username and redis.password"
             case exceptions.NoPermissionError():

@@ -23,7 +23,7 @@ class Edition(Struct, frozen=True, kw_only=True):
     activations: int
     size_bytes: int
     basis: str = ""
-    """The miner's mark of the settings and imports behind it. When the mark no longer fits, it mines again."""
+    """The miner's mark of the settings and imports behind it. When that no longer fits, it mines again."""
     held: bool = False
     """An engineer went back to this model: nothing replaces it until `resume`."""
 
@@ -62,7 +62,9 @@ class Models:
             kept = filter(None, map(_edition, redis.hvals(self._editions)))
         return sorted(kept, key=lambda edition: -edition.version)
 
-    def publish(self, model: Model, replacing: Edition | None, basis: str = "") -> Edition | None:
+    def publish(
+        self, model: Model, replacing: Edition | None, basis: str = "", held: bool = False
+    ) -> Edition | None:
         """Puts `model` in use under a version above its own and above all that are kept.
 
         Does nothing and returns None if the head is held, or is no longer `replacing`: so a miner that
@@ -82,6 +84,7 @@ class Models:
                 activations=model.activations,
                 size_bytes=len(body),
                 basis=basis,
+                held=held,
             )
             pipe.multi()
             for old in kept[: 1 - self._store.settings.keep_models]:
@@ -100,7 +103,7 @@ class Models:
 
         def write(pipe: Any) -> None:
             edition = _edition(pipe.hget(self._editions, version))
-            if edition is None:
+            if edition is None or not pipe.hexists(self._bodies, version):
                 raise _not_kept(version)
             pipe.multi()
             pipe.set(self._head, msgspec.json.encode(replace(edition, held=True)))

@@ -7,7 +7,13 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, CollectorRegistry, ProcessCollector, generate_latest
+from prometheus_client import (
+    CONTENT_TYPE_PLAIN_0_0_4,
+    CollectorRegistry,
+    Gauge,
+    ProcessCollector,
+    generate_latest,
+)
 
 from alarmbus.service.http import Answer, serving
 from alarmbus.service.logs import configure_logging
@@ -31,6 +37,8 @@ class Service:
         self._stall_after_s = settings.stall_after.total_seconds()
         self._beat_s = time.monotonic()
         ProcessCollector(registry=self.registry)
+        ready = Gauge("fdep_ready", "1 while the service has no problem.", registry=self.registry)
+        ready.set_function(lambda: self.answer("/readyz").status == 200)
 
     def beat(self) -> None:
         """The main loop calls this at the end of each turn, even while it waits for a server."""

@@ -21,8 +21,6 @@ class Problems:
         self._gauge = Gauge(
             "fdep_problem", "1 while the service has this problem.", ["problem"], registry=registry
         )
-        ready = Gauge("fdep_ready", "1 while the service has no problem.", registry=registry)
-        ready.set_function(lambda: not self.current())
 
     def report(self, name: str, message: object) -> None:
         if name not in self._messages:

@@ -60,7 +60,7 @@ class Courier:
                 pause_s = min(2 * pause_s, _LONGEST_PAUSE_S) if failure else _FIRST_PAUSE_S
 
     def _send(self, batch: Sequence[Entry]) -> str | None:
-        """Why to try again, if so. Neither the URL nor the answer's text is repeated: both may hold secrets."""
+        """Why to try again, if so. It repeats neither the URL nor the answer: both may hold secrets."""
         try:
             status = self._post(self.receiver.request([entry.parcel for entry in batch]))
         except (httpx.RemoteProtocolError, httpx.LocalProtocolError) as error:

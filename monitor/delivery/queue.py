@@ -12,7 +12,7 @@ from monitor.delivery.parcel import Parcel
 
 
 class Ledger:
-    """The parcels of one owner that changed since it last saved them, by key; None for those that are done."""
+    """One owner's parcels that changed since it last saved them, by key; None for those that are done."""
 
     def __init__(self) -> None:
         self.changes: dict[str, Parcel | None] = {}

@@ -1,4 +1,4 @@
-"""Two places to run a server: a local process or a container. Both take the same files and the same script."""
+"""Two places to run a server: a local process or a container. Both take the same files and script."""
 
 import os
 import random

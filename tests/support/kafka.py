@@ -41,7 +41,7 @@ _ONE_SMALL_BROKER = {
 
 
 class KafkaServer(Server):
-    """`listeners` maps more security protocols to ports; `config` adds properties; `files` lie beside them."""
+    """`listeners` maps more security protocols to ports, `config` adds properties, `files` lie beside."""
 
     READY = "Kafka Server started"
 
@@ -85,7 +85,7 @@ class KafkaServer(Server):
         return name
 
     def send(self, topic, messages):
-        """Each message is a value, or a dict of `KafkaProducer.send`'s arguments. Returns once all are stored."""
+        """Each message is a value, or a dict of `KafkaProducer.send`'s arguments. Waits for the broker."""
         with self.producer(linger_ms=20) as producer:
             sent = [
                 producer.send(topic, **(message if isinstance(message, dict) else {"value": message}))

@@ -6,7 +6,7 @@ from tests.support.waiting import wait_until
 
 
 class Server:
-    """A context manager that starts the server and removes it. Its port and data outlast `stop` and `kill`."""
+    """A context manager that starts and removes the server. Its port and data outlast `stop` and `kill`."""
 
     READY = ""
     """What the server prints once it serves."""
