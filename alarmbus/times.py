@@ -1,7 +1,9 @@
 """Time is milliseconds since the Unix epoch inside, and ISO 8601 in UTC outside."""
 
 import time
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime, timedelta, tzinfo
+
+from alarmbus.errors import FdepError
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 MILLISECOND = timedelta(milliseconds=1)
@@ -19,6 +21,21 @@ def now_ms() -> int:
 def to_ms(moment: datetime) -> int:
     """The epoch time of a moment that has a zone."""
     return (moment - EPOCH) // MILLISECOND
+
+
+def parse_time(moment: str | datetime, zone: tzinfo = UTC) -> int:
+    """A time that a person gave. If it names no zone it is in `zone`, never the machine's.
+
+    >>> parse_time("1970-01-02")
+    86400000
+    """
+    try:
+        parsed = datetime.fromisoformat(moment) if isinstance(moment, str) else moment
+    except ValueError:
+        raise FdepError(
+            f"{moment!r} is not an ISO 8601 time, such as 2026-03-01 or 2026-03-01T08:00:00Z"
+        ) from None
+    return to_ms(parsed if parsed.tzinfo else parsed.replace(tzinfo=zone))
 
 
 def span_ms(span: timedelta) -> int:

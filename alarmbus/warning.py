@@ -1,5 +1,6 @@
 """What the monitor tells operators, and how that turned out."""
 
+from collections.abc import Collection
 from datetime import datetime
 from typing import Literal
 
@@ -75,3 +76,16 @@ class Silences(Struct, frozen=True):
     muted: frozenset[str] = frozenset()
     shelved_until_ms: dict[tuple[str, str], int] = {}
     """By (site, id)."""
+
+    def reason(self, site: str, groups: Collection[str], family: str | None, now_ms: int) -> Silence | None:
+        """A warning is silenced if its family is, or if every one of its groups is."""
+        whole = self._reason(site, family, now_ms) if family else None
+        reasons = {whole} if whole else {self._reason(site, group, now_ms) for group in groups}
+        if not reasons or None in reasons:
+            return None
+        return "shelved" if "shelved" in reasons else "muted"
+
+    def _reason(self, site: str, target: str, now_ms: int) -> Silence | None:
+        if target in self.muted:
+            return "muted"
+        return "shelved" if self.shelved_until_ms.get((site, target), now_ms) > now_ms else None

@@ -13,7 +13,7 @@ Probability = Annotated[float, Field(ge=0, le=1)]
 
 class WarningSettings(Section):
     horizon: Duration | None = Field(None, ge=timedelta(seconds=1))
-    min_probability: Probability = 0.45
+    min_probability: Probability | None = None
     min_probability_by_priority: dict[Priority, Probability] = {}
     min_lead: Duration = Field(timedelta(), ge=timedelta())
     max_lateness: Duration = Field(timedelta(minutes=5), ge=timedelta())

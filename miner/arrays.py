@@ -1,0 +1,70 @@
+"""Array idioms that the miner uses throughout."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Ints = NDArray[np.int64]
+Floats = NDArray[np.float64]
+Flags = NDArray[np.bool_]
+
+
+def run_starts(*columns: NDArray[Any]) -> Flags:
+    """Marks each row that differs from the one before it.
+
+    >>> run_starts(np.array([4, 4, 7])).tolist()
+    [True, False, True]
+    """
+    starts = np.zeros(len(columns[0]), bool)
+    starts[:1] = True
+    for column in columns:
+        starts[1:] |= column[1:] != column[:-1]
+    return starts
+
+
+def run_ends(starts: Flags) -> Flags:
+    return np.roll(starts, -1)
+
+
+def first_of_run(starts: Flags) -> Ints:
+    """For each row, the index at which its run starts."""
+    return np.maximum.accumulate(np.where(starts, np.arange(len(starts)), 0))
+
+
+def spans(starts: Ints, stops: Ints) -> tuple[Ints, Ints]:
+    """Every index from each start up to its stop, after the number of the span that it belongs to.
+
+    >>> [each.tolist() for each in spans(np.array([5, 2]), np.array([7, 3]))]
+    [[0, 0, 1], [5, 6, 2]]
+    """
+    lengths = stops - starts
+    owner = np.repeat(np.arange(len(starts)), lengths)
+    return owner, np.arange(len(owner)) + (stops - np.cumsum(lengths))[owner]
+
+
+def batches(costs: NDArray[Any], budget: float) -> Iterator[slice]:
+    """Cuts a job into consecutive parts that each cost about `budget`, to bound its memory.
+
+    >>> list(batches(np.array([3, 3, 3, 3]), 6))
+    [slice(0, 2, None), slice(2, 4, None)]
+    """
+    part = (np.cumsum(costs) - costs) // budget
+    for start, stop in pairwise([*np.flatnonzero(run_starts(part)).tolist(), len(costs)]):
+        yield slice(start, stop)
+
+
+def fading_sums(values: Floats, kept: Floats) -> Floats:
+    """sums[i] = values[i] + kept[i] * sums[i - 1], in log n passes. A `kept` of 0 starts afresh.
+
+    >>> fading_sums(np.ones(4), np.array([0, 0.5, 0.5, 0])).tolist()
+    [1.0, 1.5, 1.75, 1.0]
+    """
+    sums, kept, step = values.copy(), kept.copy(), 1
+    while step < len(sums) and kept[step:].max() > 1e-7:
+        sums[step:] += kept[step:] * sums[:-step]
+        kept[step:] *= kept[:-step]
+        step *= 2
+    return sums

@@ -1,0 +1,122 @@
+"""Which pairs of alarms begin together more often than chance explains.
+
+Chance is the most generous of three estimates: from the whole log, from the same days on the same site, and
+from the hours around. So shifts, shutdowns, campaigns and noisy sites make no dependency. Only an alarm's
+first interval in a row counts, so two long spells of chatter that overlap are one coincidence, not many.
+"""
+
+from collections.abc import Iterator
+from math import log
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from miner.arrays import Flags, Floats, Ints, batches, run_starts
+from miner.matrix import Matrix
+
+FALSE_PAIR_RISK = 0.01
+"""The chance of letting any false pair through, in one mining."""
+MARGIN = 1.5
+"""Activity also varies in ways that no estimate sees, so a pair must beat chance by this factor."""
+_DAYS_BLOCK = 96
+_HOURS_LAGS = np.arange(2, 6)
+"""Lag 1 is left out: it holds the cascades that an interval's edge has cut."""
+_PRODUCTS_AT_ONCE = 4_000_000
+
+
+def dependent_pairs(matrix: Matrix, alpha: float, min_count: int) -> tuple[Ints, Ints, Ints]:
+    """Both alarms of each such pair, and the intervals in which they began together."""
+    begins = run_starts(matrix.column, matrix.row - np.arange(len(matrix.row)))
+    if len(matrix.site_rows) > 2:
+        begins |= run_starts(matrix.site_of(matrix.row))
+    frequent = matrix.counts >= min_count
+    begins &= frequent[matrix.column]
+    column, row = matrix.column[begins], matrix.row[begins]
+    begun = np.bincount(column, minlength=len(frequent))
+    pairs = max(int(frequent.sum()) * (int(frequent.sum()) - 1) // 2, 1)
+    enough_surprise = log(pairs / FALSE_PAIR_RISK)
+
+    def beats(a: Ints, b: Ints, together: Ints, by_chance: Floats) -> Flags:
+        return _surprise(together, np.minimum(begun[a], begun[b]), MARGIN * by_chance) > enough_surprise
+
+    found = [np.empty((3, 0), np.int64)]
+    for a, b, together in _meetings(matrix, column, row, alpha, least=min(min_count, 3)):
+        found.append(
+            np.stack([a, b, together])[:, beats(a, b, together, begun[a] * begun[b] / matrix.intervals)]
+        )
+    a, b, together = np.hstack(found)
+    if not len(a):
+        return a, b, together
+
+    suspects = np.zeros(len(frequent), bool)
+    suspects[a] = suspects[b] = True
+    keep = suspects[column]
+    kept = beats(a, b, together, _nearby_chance(matrix, column[keep], row[keep], a, b))
+    return a[kept], b[kept], together[kept]
+
+
+def _surprise(successes: Ints, trials: Ints, expected: Floats) -> Floats:
+    """-ln of Chernoff's bound on the binomial tail; 0 where there is no excess."""
+    expected = np.minimum(expected, successes).clip(1e-12)
+    failures = trials - successes
+    shortfall = np.log(np.maximum(failures, 1e-12) / np.maximum(trials - expected, 1e-12))
+    surprise: Floats = successes * np.log(successes / expected) + failures * shortfall
+    return surprise
+
+
+def _meetings(
+    matrix: Matrix, column: Ints, row: Ints, alpha: float, least: int
+) -> Iterator[tuple[Ints, Ints, Ints]]:
+    """Pairs that share at least `least` rows. Alarms whose counts differ by 1/α or more are not compared."""
+    by_count = np.argsort(matrix.counts, kind="stable")
+    counts = matrix.counts[by_count]
+    cells = _sparse(column, _compact(row), len(counts))[by_count]
+    work = cells @ np.bincount(cells.indices, minlength=cells.shape[1])
+    for part in batches(work, max(work.sum() / 64, min(work.sum() / 4, _PRODUCTS_AT_ONCE), 1)):
+        stop = int(np.searchsorted(alpha * counts, counts[part.stop - 1], side="right"))
+        shared = cells[part] @ cells[part.start : stop].T
+        often = np.flatnonzero(shared.data >= least)
+        a, b = np.searchsorted(shared.indptr, often, side="right") - 1, shared.indices[often]
+        once = a < b
+        yield by_count[a[once] + part.start], by_count[b[once] + part.start], shared.data[often[once]]
+
+
+def _nearby_chance(matrix: Matrix, column: Ints, row: Ints, a: Ints, b: Ints) -> Floats:
+    """How often each pair would share a row, going by how often it falls in different rows close by."""
+    alarms, site = len(matrix.counts), matrix.site_of(row)
+    site_start, site_stop = matrix.site_rows[site], matrix.site_rows[site + 1]
+
+    block_start = row - (row - site_start) % _DAYS_BLOCK
+    weight = 1 / np.maximum(np.minimum(site_stop - block_start, _DAYS_BLOCK) - 1, 1)
+    block = _compact(block_start)
+    same_block = _overlap(_sparse(column, block, alarms, weight), _sparse(column, block, alarms), a, b)
+
+    # Gaps between the sites keep a lag from reaching into the next one.
+    spaced = row + site * _HOURS_LAGS[-1]
+    places = _compact(np.concatenate([spaced, (spaced[:, None] + _HOURS_LAGS).ravel()]))
+    here, later, width = places[: len(row)], places[len(row) :], int(places.max()) + 1
+    cells = _sparse(column, here, alarms, width=width).T.tocsr()
+    same_row = (_sparse(column, here, alarms, weight, width) @ cells)[a, b]
+    lagged = _sparse(np.repeat(column, len(_HOURS_LAGS)), later, alarms, width=width) @ cells
+    lagged.sort_indices()
+    by_chance: Floats = np.maximum(
+        same_block - same_row, (lagged[a, b] + lagged[b, a]) / (2 * len(_HOURS_LAGS))
+    )
+    return by_chance
+
+
+def _overlap(left: csr_array, right: csr_array, a: Ints, b: Ints) -> Floats:
+    """left[a] · right[b], pair by pair: the whole product would be nearly dense."""
+    parts = batches(np.diff(left.indptr)[a] + np.diff(right.indptr)[b], _PRODUCTS_AT_ONCE)
+    return np.concatenate([left[a[part]].multiply(right[b[part]]).sum(axis=1) for part in parts])
+
+
+def _compact(places: Ints) -> Ints:
+    """Renumbers without the gaps, if they are large: Z can be vast when intervals are short."""
+    return places if places.max(initial=0) <= len(places) else np.unique(places, return_inverse=True)[1]
+
+
+def _sparse(alarm: Ints, place: Ints, alarms: int, values: Floats | None = None, width: int = 0) -> csr_array:
+    filled = np.ones(len(alarm), np.int32) if values is None else values
+    shape = (alarms, width or int(place.max(initial=0)) + 1)
+    return csr_array((filled, (alarm.astype(np.int32), place.astype(np.int32))), shape=shape)

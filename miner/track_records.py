@@ -1,0 +1,40 @@
+"""How often the follower had come in each situation, as far as was known at each trial."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from miner.arrays import Flags, Floats, Ints, fading_sums, first_of_run, run_ends, run_starts
+
+Keys = NDArray[np.uint64]
+
+
+class TrackRecords:
+    """Running counts of followed and cases for each key. Each new case multiplies the old ones by `memory`."""
+
+    def __init__(self, keys: Keys, time_ms: Ints, came: Flags, memory: float) -> None:
+        self._order = np.lexsort((time_ms, keys))
+        self._keys, self._time_ms = keys[self._order], time_ms[self._order]
+        self._starts = run_starts(self._keys)
+        self._first = first_of_run(self._starts)
+        outcomes = came[self._order].astype(float)
+        number = np.arange(len(keys)) - self._first + 1
+        if memory == 1:
+            total = np.cumsum(outcomes)
+            self._counts = np.stack([total - (total - outcomes)[self._first], number])
+        else:
+            followed = fading_sums(outcomes, np.where(self._starts, 0, memory))
+            self._counts = np.stack([followed, (1 - memory**number) / (1 - memory)])
+
+    def known(self, refresh_ms: int = 1) -> Floats:
+        """Followed and cases before each trial, if the counts are read only once every `refresh_ms`."""
+        unknown_from = first_of_run(run_starts(self._keys, self._time_ms // refresh_ms))
+        known = np.empty_like(self._counts)
+        known[:, self._order] = self._counts[:, unknown_from - 1] * (unknown_from > self._first)
+        return known
+
+    def final(self, worth_keeping_alone: Flags | None = None) -> tuple[Keys, Floats]:
+        """Each key, with its two counts after the last trial. One seen only once may be left out."""
+        last = run_ends(self._starts)
+        if worth_keeping_alone is not None:
+            last &= ~self._starts | worth_keeping_alone[self._order]
+        return self._keys[last], self._counts[:, last].T
