@@ -1,0 +1,154 @@
+"""A model, arranged for looking up one alarm at a time."""
+
+import sys
+from array import array
+from bisect import bisect_left
+from collections import defaultdict
+from functools import cached_property
+from weakref import WeakSet
+
+from msgspec import Struct
+
+from alarmbus.alarm import DEFAULT_PRIORITY, Priority
+from alarmbus.forecast import Link, key_part, overall_chance
+from alarmbus.model import Group, Model
+from alarmbus.settings.warnings import WarningSettings
+from alarmbus.times import spoken_range, to_ms
+
+Record = tuple[float, float]
+"""Faded counts of followed and of cases."""
+NO_RECORD: Record = (0.0, 0.0)
+
+LAST_CUE_BAR = 0.3
+EARLY_CUE_BAR = 0.55
+"""By default a doubtful alarm is announced only if no later leader is likely to settle the matter."""
+
+
+class Cue(Struct, frozen=True, gc=False):
+    """A link, with all that can be worked out before its leader fires."""
+
+    link: Link
+    chance: float
+    key: int
+    follower_key: int
+    seen_key: int
+    priority: Priority
+    announce_at: float
+    withdraw_below: float
+    evidence: str
+
+
+class Index:
+    """Building one is cheap: an alarm's cues are worked out when it first fires."""
+
+    _in_use: "WeakSet[Index]" = WeakSet()
+
+    @classmethod
+    def shared(cls, model: Model, settings: WarningSettings) -> "Index":
+        """A monitor may run a matcher for each of many partitions; they need only one index."""
+        index = next(
+            (each for each in cls._in_use if each.model is model and each.settings is settings), None
+        )
+        if index is None:
+            cls._in_use.add(index := cls(model, settings))
+        return index
+
+    def __init__(self, model: Model, settings: WarningSettings) -> None:
+        forecast = model.forecast
+        self.model, self.settings = model, settings
+        self.horizon_ms = round(forecast.horizon_s * 1000)
+        self.last_ms = to_ms(model.last) if model.last else 0
+        self.clearing = frozenset(forecast.clearing)
+        self.groups = {group.id: group for group in model.groups}
+        self.groups_of: dict[str, list[Group]] = {}
+        for group in model.groups:
+            for alarm in group.alarms:
+                self.groups_of.setdefault(alarm, []).append(group)
+        self._cues: dict[str, list[Cue]] = {}
+        self._kin: dict[str, frozenset[str]] = {}
+        self._keys, self._records = array("Q", forecast.record_keys), array("f", forecast.records)
+        if sys.byteorder == "big":
+            self._keys.byteswap()
+            self._records.byteswap()
+
+    def record(self, key: int) -> Record:
+        place = bisect_left(self._keys, key)
+        if place == len(self._keys) or self._keys[place] != key:
+            return NO_RECORD
+        return self._records[2 * place], self._records[2 * place + 1]
+
+    def cues(self, leader: str) -> list[Cue]:
+        cues = self._cues.get(leader)
+        if cues is None:
+            links = self._links.get(leader, [])
+            cues = self._cues[leader] = [self._cue(link) for link in (*links, *self._unproven(leader, links))]
+        return cues
+
+    def kin(self, group_id: str) -> frozenset[str]:
+        """The alarms of a group's family, or its own if it has none. Empty if it has left the model."""
+        kin = self._kin.get(group_id)
+        if kin is None:
+            group = self.groups.get(group_id)
+            kin = (
+                self._families[group.family]
+                if group and group.family
+                else frozenset(group.alarms if group else ())
+            )
+            self._kin[group_id] = kin
+        return kin
+
+    @cached_property
+    def _families(self) -> dict[str, frozenset[str]]:
+        return {family.id: frozenset(family.alarms) for family in self.model.families}
+
+    @cached_property
+    def _links(self) -> dict[str, list[Link]]:
+        links: defaultdict[str, list[Link]] = defaultdict(list)
+        for link in self.model.forecast.links:
+            links[link.leader].append(link)
+        return links
+
+    def _unproven(self, leader: str, links: list[Link]) -> list[Link]:
+        """A minimum probability of 0 asks for every other member, even one with no record of following."""
+        if 0 not in (self.settings.min_probability, *self.settings.min_probability_by_priority.values()):
+            return []
+        horizon_s, cases = self.model.forecast.horizon_s, self.model.forecast.onsets.get(leader, 0)
+        linked = {leader, *(link.follower for link in links)}
+        others = {alarm: group.id for group in self.groups_of[leader] for alarm in group.alarms}
+        return [
+            Link(leader, alarm, 0, cases, (0, horizon_s / 2, horizon_s), group=group)
+            for alarm, group in others.items()
+            if alarm not in linked and self._minimum(self._priority(alarm)) == 0
+        ]
+
+    def _priority(self, alarm: str) -> Priority:
+        info = self.model.alarms.get(alarm)
+        return (info and info.priority) or DEFAULT_PRIORITY
+
+    def _minimum(self, priority: Priority) -> float | None:
+        return self.settings.min_probability_by_priority.get(priority, self.settings.min_probability)
+
+    def _cue(self, link: Link) -> Cue:
+        priority = self._priority(link.follower)
+        announce_at = withdraw_below = self._minimum(priority)
+        if announce_at is None or withdraw_below is None:
+            announce_at = EARLY_CUE_BAR - (EARLY_CUE_BAR - LAST_CUE_BAR) * link.last_cue
+            withdraw_below = LAST_CUE_BAR
+        if link.delays_s[1] < self.settings.min_lead.total_seconds():
+            announce_at = float("inf")
+        evidence = "in the same group, with no record of following"
+        if link.followed:
+            usually = spoken_range(link.delays_s[0], link.delays_s[2])
+            evidence = f"followed in {link.followed} of {link.cases} past cases, usually after {usually}"
+        follower_key = key_part("follower", link.follower)
+        return Cue(
+            link,
+            overall_chance(link.followed, link.cases),
+            follower_key + key_part("leader", link.leader),
+            follower_key,
+            key_part("seen", link.leader),
+            priority,
+            announce_at,
+            withdraw_below,
+            evidence,
+        )

@@ -1,0 +1,145 @@
+"""Gathers one cascade's expectations into one warning, and decides when that closes."""
+
+from collections.abc import Callable
+from heapq import heappop, heappush
+
+from alarmbus.warning import Silence, WarningEvent
+from monitor.matcher.index import Index
+from monitor.matcher.open_warning import Expectation, OpenWarning
+from monitor.matcher.saved import Key, Saved
+
+RecentOnsets = Callable[[str, frozenset[str], int, Index], dict[str, int]]
+
+
+class Lifecycle:
+    def __init__(
+        self, recent_onsets: RecentOnsets, silence_of: Callable[[OpenWarning, int], Silence | None]
+    ) -> None:
+        self.open = Saved("warning", OpenWarning)
+        self._recent_onsets, self._silence_of = recent_onsets, silence_of
+        self._by_site: dict[str, list[OpenWarning]] = {}
+        self._deadlines: list[tuple[int, Key]] = []
+        """A heap with one entry for each warning, at or before its expiry, and some for closed ones."""
+
+    def reindex(self) -> None:
+        self._by_site, self._deadlines = {}, []
+        for warning in sorted(self.open.values(), key=_age):
+            self._file(warning)
+
+    @property
+    def next_expiry_ms(self) -> int | None:
+        while self._deadlines:
+            deadline_ms, key = self._deadlines[0]
+            warning = self.open.get(key)
+            if warning and warning.expires_ms == deadline_ms:
+                return deadline_ms
+            heappop(self._deadlines)
+            if warning:
+                heappush(self._deadlines, (warning.expires_ms, key))
+        return None
+
+    def expire_before(self, now_ms: int) -> list[WarningEvent]:
+        events = []
+        while (expiry_ms := self.next_expiry_ms) is not None and expiry_ms < now_ms:
+            events.append(self._close(self.open[self._deadlines[0][1]], expiry_ms))
+        return events
+
+    def review_silences(self, now_ms: int, horizon_ms: int) -> list[WarningEvent]:
+        """Tells pagers of each open warning that has been silenced, or no longer is."""
+        return [
+            self._tell(warning, now_ms, horizon_ms)
+            for warning in sorted(self.open.values(), key=_age)
+            if warning.silenced != "stale"
+            and self._silence_of(warning, now_ms) not in (warning.silenced, "stale")
+        ]
+
+    def step(
+        self, site: str, onsets: list[str], expectations: list[Expectation], now_ms: int, index: Index
+    ) -> list[WarningEvent]:
+        """Takes in the members that began at one moment, and what they lead one to expect."""
+        events = []
+        # An alarm can begin twice only a horizon apart, so that is the next cascade.
+        for warning in [
+            each for each in self._by_site.get(site, ()) if not each.seen.keys().isdisjoint(onsets)
+        ]:
+            events.append(self._close(warning, now_ms))
+
+        touched: dict[str, OpenWarning] = {}
+        for warning in self._by_site.get(site, ()):
+            for alarm in onsets:
+                if alarm in warning.promised or any(alarm in index.kin(group) for group in warning.groups):
+                    warning.see(alarm, now_ms)
+                    touched[warning.id] = warning
+
+        fresh = [each for each in expectations if not self._revise(site, each, now_ms, touched)]
+        for expectation in sorted(fresh, key=lambda each: -each.stated.probability):
+            if expectation.stated.probability >= expectation.announce_at:
+                warning = self._home_of(site, expectation, now_ms, index)
+                warning.see(expectation.stated.after, now_ms)
+                warning.expect(expectation)
+                touched[warning.id] = warning
+
+        for warning in touched.values():
+            families = {group.family for each in warning.groups if (group := index.groups.get(each))}
+            warning.family = families.pop() if len(families) == 1 else None
+            warning.model = index.model.version
+            if all(warning.promised.values()) and not _may_go_on(warning, index):
+                events.append(self._close(warning, now_ms))
+            else:
+                warning.expires_ms = max(warning.expires_ms, now_ms + index.horizon_ms)
+                events.append(self._tell(warning, now_ms, index.horizon_ms))
+        return events
+
+    def _revise(self, site: str, new: Expectation, now_ms: int, touched: dict[str, OpenWarning]) -> bool:
+        """If a warning already expects this alarm it keeps it, so that no two ever expect the same one."""
+        for warning in self._by_site.get(site, ()):
+            if old := warning.expecting.get(new.stated.alarm):
+                # A weak leader is no news beside a strong one that is still in time.
+                if new.chance_here >= old.chance_at(now_ms, old.chance_here):
+                    warning.see(new.stated.after, now_ms)
+                    warning.expect(new)
+                    touched[warning.id] = warning
+                return True
+        return False
+
+    def _home_of(self, site: str, expectation: Expectation, now_ms: int, index: Index) -> OpenWarning:
+        leader, follower = expectation.stated.after, expectation.stated.alarm
+        for warning in self._by_site.get(site, ()):
+            if leader in warning.seen or any(follower in index.kin(group) for group in warning.groups):
+                return warning
+        seen = self._recent_onsets(site, index.kin(expectation.group), now_ms, index)
+        warning = OpenWarning.start(site, now_ms, leader, seen)
+        self.open[site, warning.id] = warning
+        self._file(warning)
+        return warning
+
+    def _file(self, warning: OpenWarning) -> None:
+        on_site = self._by_site.setdefault(warning.site, [])
+        on_site.append(warning)
+        on_site.sort(key=_age)
+        heappush(self._deadlines, (warning.expires_ms, (warning.site, warning.id)))
+
+    def _tell(self, warning: OpenWarning, now_ms: int, horizon_ms: int) -> WarningEvent:
+        warning.silenced = self._silence_of(warning, now_ms)
+        self.open.changed.add((warning.site, warning.id))
+        return warning.event(now_ms, warning.still_expected(now_ms, horizon_ms))
+
+    def _close(self, warning: OpenWarning, time_ms: int) -> WarningEvent:
+        """The close is announced if the warning was, however late, so that screens and pagers let it go."""
+        key = (warning.site, warning.id)
+        del self.open[key]
+        self.open.changed.add(key)
+        self._by_site[warning.site].remove(warning)
+        if not self._by_site[warning.site]:
+            del self._by_site[warning.site]
+        return warning.event(time_ms, [], closing=True)
+
+
+def _age(warning: OpenWarning) -> tuple[int, str]:
+    return warning.raised_ms, warning.id
+
+
+def _may_go_on(warning: OpenWarning, index: Index) -> bool:
+    """Whether one unseen member may yet lead to another. Closing then would give the cascade two warnings."""
+    unseen = frozenset().union(*map(index.kin, warning.groups)) - warning.seen.keys()
+    return any(cue.link.follower in unseen for alarm in unseen for cue in index.cues(alarm))

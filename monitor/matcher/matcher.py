@@ -1,0 +1,208 @@
+"""Keeps event time, picks the members' onsets out of the stream, and turns them into warning events."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+from msgspec import msgpack
+
+from alarmbus.alarm import Alarm
+from alarmbus.forecast import Forecast
+from alarmbus.formats import check_format
+from alarmbus.model import Model
+from alarmbus.settings.warnings import WarningSettings
+from alarmbus.times import span_ms
+from alarmbus.warning import Silence, Silences, Tally, WarningEvent
+from monitor.matcher.index import Index
+from monitor.matcher.lifecycle import Lifecycle
+from monitor.matcher.open_warning import OpenWarning
+from monitor.matcher.predictor import Predictor
+from monitor.matcher.saved import Key, Saved
+from monitor.matcher.scorekeeper import Scorekeeper, Verdict
+from monitor.matcher.trace import NEVER
+
+STATE_FORMAT = 1
+_CLOCK_FIELD = "clock"
+
+
+class Matcher:
+    """Give it every alarm of the sites that it watches, in time order as far as that is possible."""
+
+    def __init__(
+        self, settings: WarningSettings, on_verdict: Callable[[Verdict], None] | None = None
+    ) -> None:
+        """`on_verdict` hears of each settled prediction, in place of `take_score`."""
+        self.silences = Silences()
+        self.stale_before_ms: int | None = None
+        """The wall clock, if any. A warning that expired before it is not announced, and shelves end by it."""
+        self.late = 0
+        self._settings, self._lateness_ms = settings, span_ms(settings.max_lateness)
+        self._index: Index | None = None
+        self._horizon_ms = round(Forecast().horizon_s * 1000)
+        self._predictor = Predictor()
+        self._lifecycle = Lifecycle(self._predictor.recent_onsets, self._silence_of)
+        self._score = Scorekeeper(on_verdict or self._tally)
+        self._tallies: defaultdict[str, Tally] = defaultdict(Tally)
+        self._onsets = 0
+        self._clock_ms = self._saved_clock_ms = self._next_tidy_ms = NEVER
+        self._reviewed: tuple[Silences, int | None] = (self.silences, None)
+        # When every alarm last fired, member or not. Dropping the older half keeps memory flat.
+        self._fired: dict[Key, int] = {}
+        self._fired_before: dict[Key, int] = {}
+
+    @property
+    def model(self) -> Model | None:
+        return self._index.model if self._index else None
+
+    @property
+    def clock_ms(self) -> int | None:
+        """The latest event time."""
+        return None if self._clock_ms == NEVER else self._clock_ms
+
+    @property
+    def open_count(self) -> int:
+        return len(self._lifecycle.open)
+
+    @property
+    def next_expiry_ms(self) -> int | None:
+        """Advancing to any later time closes a warning."""
+        return self._lifecycle.next_expiry_ms
+
+    def use(self, model: Model) -> None:
+        """Open warnings stay open."""
+        self._index = Index.shared(model, self._settings)
+        self._horizon_ms = self._index.horizon_ms
+
+    def observe(self, alarms: Iterable[Alarm]) -> list[WarningEvent]:
+        """Alarms with the same time are matched together, if they come in one call."""
+        events: list[WarningEvent] = []
+        index, horizon_ms = self._index, self._horizon_ms
+        members = index.groups_of if index else {}
+        began: dict[str, list[str]] = {}
+        moment_ms, due_ms, onsets, in_time = NEVER, NEVER, 0, True
+        for alarm in alarms:
+            time_ms = alarm.time_ms
+            if time_ms != moment_ms:
+                if began and index:
+                    events += self._match(began, moment_ms, index)
+                    began, due_ms = {}, NEVER
+                moment_ms = time_ms
+                if time_ms > due_ms:
+                    events += self._pass_time(time_ms)
+                    due_ms = min(self._next_tidy_ms, self.next_expiry_ms or self._next_tidy_ms)
+                if time_ms >= self._clock_ms:
+                    self._clock_ms, in_time = time_ms, True
+                else:
+                    in_time = self._clock_ms - time_ms <= self._lateness_ms
+            if not in_time:
+                self.late += 1
+
+            key, fired_ms = (alarm.site, alarm.name), NEVER
+            if alarm.active:
+                fired_ms = self._fired.get(key) or self._fired_before.get(key, NEVER)
+                if time_ms > fired_ms:
+                    self._fired[key] = time_ms
+                    if time_ms - fired_ms > horizon_ms:
+                        onsets += 1
+            if alarm.name in members:
+                if index and self._predictor.note(alarm, fired_ms, index):
+                    self._score.began(key, time_ms, horizon_ms)
+                    if in_time:
+                        began.setdefault(alarm.site, []).append(alarm.name)
+            elif key in self._score.open and alarm.active:
+                # It has left the model since it was predicted.
+                self._score.began(key, time_ms, horizon_ms)
+                began.setdefault(alarm.site, []).append(alarm.name)
+        if began and index:
+            events += self._match(began, moment_ms, index)
+        self._onsets += onsets
+        return events + self._review_silences(self._clock_ms)
+
+    def advance(self, now_ms: int) -> list[WarningEvent]:
+        """Lets time pass on a quiet stream. The clock stays put, so this never makes an alarm late."""
+        return self._pass_time(now_ms) + self._review_silences(max(now_ms, self._clock_ms))
+
+    def finish(self) -> list[WarningEvent]:
+        """Closes every warning and settles every prediction, as if no alarm ever came again."""
+        return self._pass_time(-NEVER)
+
+    def take_score(self) -> tuple[dict[str, Tally], Tally, int]:
+        """Since the last call: the settled predictions by group and in total, and the onsets of all alarms."""
+        by_group, onsets, total = dict(self._tallies), self._onsets, Tally()
+        self._tallies.clear()
+        self._onsets = 0
+        for tally in by_group.values():
+            total.add(tally)
+        return by_group, total, onsets
+
+    def take_changes(self) -> dict[str, bytes | None]:
+        """The fields of the state that have changed since the last call. None means removed."""
+        changes = {field: value for part in self._saved for field, value in part.take_changes().items()}
+        if changes or self._clock_ms != self._saved_clock_ms:
+            changes[_CLOCK_FIELD] = msgpack.encode((STATE_FORMAT, self._clock_ms, self._horizon_ms))
+            self._saved_clock_ms = self._clock_ms
+        return changes
+
+    def restore(self, fields: Mapping[str, bytes]) -> None:
+        """Takes up the state that all the changes so far add up to. For a new matcher."""
+        if _CLOCK_FIELD in fields:
+            found, *clock = msgpack.decode(fields[_CLOCK_FIELD])
+            check_format("the monitor's state", found, STATE_FORMAT)
+            self._clock_ms, self._horizon_ms = clock
+        for part in self._saved:
+            part.restore(fields)
+        self._lifecycle.reindex()
+        self._reviewed = (self.silences, NEVER)
+
+    @property
+    def _saved(self) -> tuple[Saved[Any], ...]:
+        return self._predictor.traces, self._lifecycle.open, self._score.open
+
+    def _match(self, began: dict[str, list[str]], now_ms: int, index: Index) -> list[WarningEvent]:
+        events = []
+        for site, onsets in sorted(began.items()):
+            onsets.sort()
+            leaders = [alarm for alarm in onsets if alarm in index.groups_of]
+            expectations = self._predictor.expectations(site, leaders, now_ms, index)
+            events += self._lifecycle.step(site, onsets, expectations, now_ms, index)
+        return self._scored(events, now_ms)
+
+    def _scored(self, events: list[WarningEvent], now_ms: int) -> list[WarningEvent]:
+        for event in events:
+            if event.expected:
+                expecting = self._lifecycle.open[event.site, event.id].expecting
+                for each in event.expected:
+                    group = expecting[each.alarm].group
+                    self._score.predicted(
+                        (event.site, each.alarm), now_ms, each.probability, group, self._horizon_ms
+                    )
+        return events
+
+    def _pass_time(self, now_ms: int) -> list[WarningEvent]:
+        events = self._lifecycle.expire_before(now_ms)
+        if now_ms > self._next_tidy_ms:
+            self._next_tidy_ms = now_ms + self._horizon_ms + self._lateness_ms
+            self._fired, self._fired_before = {}, self._fired
+        elif not events:
+            return events
+        self._score.settle_before(now_ms, self._horizon_ms)
+        return events
+
+    def _review_silences(self, now_ms: int) -> list[WarningEvent]:
+        silences, next_end_ms = self._reviewed
+        wall_ms = self.stale_before_ms or now_ms
+        if silences is self.silences and (next_end_ms is None or wall_ms < next_end_ms):
+            return []
+        ends = (end_ms for end_ms in self.silences.shelved_until_ms.values() if end_ms > wall_ms)
+        self._reviewed = (self.silences, min(ends, default=None))
+        return self._scored(self._lifecycle.review_silences(now_ms, self._horizon_ms), now_ms)
+
+    def _silence_of(self, warning: OpenWarning, now_ms: int) -> Silence | None:
+        if self.stale_before_ms is not None and warning.expires_ms < self.stale_before_ms:
+            return "stale"
+        return self.silences.reason(
+            warning.site, warning.groups, warning.family, self.stale_before_ms or now_ms
+        )
+
+    def _tally(self, verdict: Verdict) -> None:
+        self._tallies[verdict.group].add(verdict.tally())

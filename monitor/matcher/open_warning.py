@@ -1,0 +1,119 @@
+"""One warning, from being raised until it closes."""
+
+from hashlib import blake2b
+from typing import Literal
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from alarmbus.alarm import DEFAULT_PRIORITY, Priority, highest
+from alarmbus.forecast import aged
+from alarmbus.times import to_datetime
+from alarmbus.warning import Expected, Outcome, Silence, WarningEvent
+
+
+class Expectation(Struct, array_like=True):
+    stated: Expected
+    """As it stood at `time_ms`."""
+    time_ms: int
+    group: str
+    announce_at: float
+    withdraw_below: float
+    chance_here: float
+
+    def chance_at(self, now_ms: int, chance: float) -> float:
+        return aged(chance, (now_ms - self.time_ms) / 1000, self.stated.eta_range_s[1])
+
+    def at(self, now_ms: int) -> Expected:
+        """With the time that has passed taken off the wait and the probability."""
+        stated, waited_s = self.stated, (now_ms - self.time_ms) / 1000
+        if waited_s <= 0:
+            return stated
+        low, high = stated.eta_range_s
+        return replace(
+            stated,
+            probability=round(self.chance_at(now_ms, stated.probability), 3),
+            eta_s=round(max(stated.eta_s - waited_s, 0), 3),
+            eta_range_s=(round(max(low - waited_s, 0), 3), round(max(high - waited_s, 0), 3)),
+        )
+
+
+class OpenWarning(Struct, array_like=True):
+    id: str
+    site: str
+    raised_ms: int
+    expires_ms: int
+    seen: dict[str, int]
+    seq: int = 0
+    model: int = 0
+    groups: list[str] = []
+    family: str | None = None
+    priority: Priority = DEFAULT_PRIORITY
+    silenced: Silence | None = None
+    expecting: dict[str, Expectation] = {}
+    promised: dict[str, bool] = {}
+    """Every alarm that it has expected, and whether it came."""
+
+    @classmethod
+    def start(cls, site: str, now_ms: int, leader: str, seen: dict[str, int]) -> "OpenWarning":
+        """The id comes from the input, so a warning that is raised again after a crash is recognised."""
+        digest = blake2b(repr((site, now_ms, leader)).encode(), digest_size=8).hexdigest()
+        return cls(f"w{digest}", site, now_ms, now_ms, seen)
+
+    def see(self, alarm: str, now_ms: int) -> None:
+        self.seen[alarm] = now_ms
+        self.expecting.pop(alarm, None)
+        if alarm in self.promised:
+            self.promised[alarm] = True
+
+    def expect(self, expectation: Expectation) -> None:
+        self.expecting[expectation.stated.alarm] = expectation
+        self.promised[expectation.stated.alarm] = False
+        if expectation.group not in self.groups:
+            self.groups.append(expectation.group)
+
+    def still_expected(self, now_ms: int, horizon_ms: int) -> list[Expected]:
+        """Soonest first. What has become unlikely, or is older than the horizon, is withdrawn."""
+        expected = []
+        for alarm, expectation in list(self.expecting.items()):
+            current = expectation.at(now_ms)
+            if current.probability < expectation.withdraw_below or now_ms - expectation.time_ms > horizon_ms:
+                del self.expecting[alarm]
+            else:
+                expected.append(current)
+        if expected:
+            expected.sort(key=lambda each: each.eta_s)
+            self.priority = highest({each.priority for each in expected})
+        return expected
+
+    def event(self, time_ms: int, expected: list[Expected], closing: bool = False) -> WarningEvent:
+        came = [alarm for alarm, did in self.promised.items() if did]
+        kind: Literal["raised", "updated", "closed"] = "updated" if self.seq else "raised"
+        outcome: Outcome | None = None
+        missed = []
+        if closing:
+            missed = [alarm for alarm, did in self.promised.items() if not did]
+            kind, outcome = "closed", "confirmed" if not missed else "partial" if came else "expired"
+        self.seq += 1
+        raised_ms = self.raised_ms
+        return WarningEvent(
+            id=self.id,
+            seq=self.seq - 1,
+            event=kind,
+            time=to_datetime(time_ms),
+            raised=to_datetime(raised_ms),
+            expires=to_datetime(self.expires_ms),
+            site=self.site,
+            groups=self.groups.copy(),
+            family=self.family,
+            model=self.model,
+            priority=self.priority,
+            announced=self.silenced is None,
+            silenced=self.silenced,
+            outcome=outcome,
+            seen=list(self.seen),
+            seen_after_s=[(seen_ms - raised_ms) / 1000 for seen_ms in self.seen.values()],
+            came_true=came,
+            missed=missed,
+            expected=expected,
+        )

@@ -1,0 +1,76 @@
+"""Which members are likely to begin next, given those that just have."""
+
+from alarmbus.alarm import Alarm
+from alarmbus.forecast import key_part
+from alarmbus.warning import Expected
+from monitor.matcher.index import Cue, Index
+from monitor.matcher.open_warning import Expectation
+from monitor.matcher.saved import Saved
+from monitor.matcher.trace import Trace
+
+
+class Predictor:
+    def __init__(self) -> None:
+        self.traces = Saved("trace", Trace)
+
+    def note(self, alarm: Alarm, fired_before_ms: int, index: Index) -> bool:
+        """Takes in a member's activation or clear, and says whether it was an onset."""
+        trace, now_ms = self._trace(alarm.site, alarm.name, alarm.time_ms, index), alarm.time_ms
+        if not alarm.active:
+            trace.clears = True
+            trace.cleared = trace.cleared or now_ms >= trace.fired_ms
+            return False
+        began = now_ms - max(trace.fired_ms, fired_before_ms) > index.horizon_ms
+        if began:
+            trace.begin(now_ms, index)
+        if now_ms > trace.fired_ms:
+            trace.fired_ms, trace.cleared = now_ms, False
+        return began
+
+    def expectations(self, site: str, leaders: list[str], now_ms: int, index: Index) -> list[Expectation]:
+        """One for each quiet follower of the leaders, however unlikely."""
+        cued: dict[str, list[tuple[Cue, float]]] = {}
+        for leader in leaders:
+            rate = self.traces[site, leader].rate
+            for cue in index.cues(leader):
+                cued.setdefault(cue.link.follower, []).append((cue, rate))
+        site_key, expectations = key_part("site", site), []
+        for follower, cues in cued.items():
+            trace = self._trace(site, follower, now_ms, index)
+            if trace.could_begin(now_ms, index.horizon_ms):
+                cue, here, probability, reason = trace.predict(cues, now_ms, site_key, index)
+                link = cue.link
+                stated = Expected(
+                    alarm=follower,
+                    probability=round(probability, 3),
+                    eta_s=link.delays_s[1],
+                    eta_range_s=(link.delays_s[0], link.delays_s[2]),
+                    priority=cue.priority,
+                    after=link.leader,
+                    followed=link.followed,
+                    cases=link.cases,
+                    evidence=cue.evidence + reason,
+                )
+                expectations.append(
+                    Expectation(stated, now_ms, link.group, cue.announce_at, cue.withdraw_below, here)
+                )
+        return expectations
+
+    def recent_onsets(self, site: str, alarms: frozenset[str], now_ms: int, index: Index) -> dict[str, int]:
+        """Those of `alarms` that began within the horizon, earliest first."""
+        traces = ((self.traces.get((site, alarm)), alarm) for alarm in alarms)
+        onsets = [(trace.began_ms, alarm) for trace, alarm in traces if trace]
+        return {
+            alarm: began_ms for began_ms, alarm in sorted(onsets) if now_ms - began_ms <= index.horizon_ms
+        }
+
+    def _trace(self, site: str, alarm: str, now_ms: int, index: Index) -> Trace:
+        key = (site, alarm)
+        trace = self.traces.get(key)
+        if trace is None:
+            trace = self.traces[key] = Trace()
+        if trace.model_ms != index.last_ms:
+            latest = index.model.forecast.latest.get(site, {}).get(alarm)
+            trace.catch_up(index, latest, alarm in index.clearing, now_ms)
+        self.traces.changed.add(key)
+        return trace
