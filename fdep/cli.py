@@ -6,6 +6,39 @@ import sys
 import typer
 
 from alarmbus.errors import FdepError
+from alarmbus.text import plain
+from fdep.commands.backtest import backtest
+from fdep.commands.backup import backup
+from fdep.commands.feed import feed
+from fdep.commands.import_ import import_
+from fdep.commands.inspect import inspect
+from fdep.commands.mine import mine
+from fdep.commands.models import models
+from fdep.commands.replay import replay
+from fdep.commands.restore import restore
+from fdep.commands.rules import rules
+from fdep.commands.run_miner import run_miner
+from fdep.commands.run_monitor import run_monitor
+from fdep.commands.simulate import simulate
+from fdep.commands.status import status
+from fdep.commands.study import study
+
+_COMMANDS = (
+    inspect,
+    mine,
+    rules,
+    replay,
+    backtest,
+    simulate,
+    study,
+    import_,
+    feed,
+    status,
+    models,
+    backup,
+    restore,
+)
+_SERVICES = (run_miner, run_monitor)
 
 app = typer.Typer(
     help="Learn a plant's alarm cascades, and warn operators of what comes next.",
@@ -15,21 +48,20 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 run = typer.Typer(help="Run a service: the miner, the monitor or the console.", no_args_is_help=True)
+for command in _COMMANDS:
+    app.command(command.__name__.strip("_").replace("_", "-"))(command)
+for service in _SERVICES:
+    run.command(service.__name__.removeprefix("run_"))(service)
 app.add_typer(run, name="run")
-
-
-@app.callback()
-def _root() -> None:
-    pass
 
 
 def main() -> None:
     try:
         app()
-    except FdepError as error:
-        print(f"fdep: {error}", file=sys.stderr)
-        sys.exit(2)
     except BrokenPipeError:
         # The reader, often `head`, has had enough. Python would complain again on flushing at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(1)
+    except (FdepError, OSError) as error:
+        print("fdep:", "\n".join(map(plain, str(error).split("\n"))), file=sys.stderr)
+        sys.exit(2)

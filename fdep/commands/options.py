@@ -39,6 +39,11 @@ READING = (
     Flag("--site", "source.site", "COL", "The column that names the site."),
     Flag("--state", "source.state", "COL", "The column that tells activations from clears."),
     Flag("--active", "source.active", "VALUE", "A state that means an activation; may repeat.", list[str]),
+    Flag("--clear", "source.clear", "VALUE", "A state that means a clear; may repeat.", list[str]),
+    Flag("--end", "source.end", "COL", "The column with the time of the clear."),
+    Flag("--time-unit", "source.time_unit", "UNIT", "Of times that are numbers: s, ms, us, ns or days."),
+    Flag("--sheet", "source.sheet", "NAME", "A workbook's sheet; may repeat.", list[str]),
+    Flag("--encoding", "source.encoding", "NAME", "The encoding of text files."),
     Flag("--timezone", "source.timezone", "ZONE", "The zone of times that name none [default: UTC]."),
     Flag("--date-order", "source.date_order", "dmy|mdy", "Whether the day or the month comes first."),
 )
@@ -57,6 +62,7 @@ WARNING = (
     Flag("--min-probability", "warnings.min_probability", "P", "The least probability worth a warning."),
     Flag("--min-lead", "warnings.min_lead", "SPAN", "The least notice worth a warning [default: 0s]."),
 )
+SERVICE = (Flag("--port", "service.port", "N", "The port to listen on."),)
 KAFKA = (Flag("--bootstrap-servers", "kafka.bootstrap_servers", "HOST:PORT", "The Kafka brokers."),)
 REDIS = (Flag("--redis-url", "redis.url", "URL", "The Redis server."),)
 

@@ -1,0 +1,66 @@
+"""`fdep replay`"""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+from fdep.commands.options import (
+    MINING,
+    READING,
+    SCHEDULE,
+    SERVICE,
+    WARNING,
+    AsJson,
+    Files,
+    Since,
+    with_settings,
+)
+
+if TYPE_CHECKING:
+    from alarmbus.settings import Settings
+
+_MODEL = "Use this model, from `fdep mine --json`, and never re-mine."
+
+
+@with_settings(READING, MINING, SCHEDULE, WARNING, SERVICE)
+def replay(
+    settings: "Settings",
+    files: Files,
+    since: Since = None,
+    as_json: AsJson = False,
+    model: Annotated[Path | None, Option(metavar="FILE", exists=True, dir_okay=False, help=_MODEL)] = None,
+    console: Annotated[bool, Option("--console", help="Show it in the operator's console.")] = False,
+    speed: Annotated[float, Option(metavar="X", min=0.001, help="With --console: times real time.")] = 60,
+) -> None:
+    """Run history as if it were live, and print each warning event."""
+    import sys
+
+    from alarmbus.formats import decode_stored
+    from alarmbus.model import MODEL_FORMAT, Model
+    from alarmbus.times import parse_time
+    from fdep.commands.printing import counted, event_lines
+    from fdep.commands.reading import load_log
+    from fdep.commands.terminal import print_json, progress
+    from fdep.replay import Replay
+
+    since_ms = parse_time(since, settings.source.zone) if since else None
+    fixed = decode_stored(f"the model in {model}", model.read_bytes(), Model, MODEL_FORMAT) if model else None
+    run = Replay(load_log(files, settings), settings, since_ms, fixed)
+    if console:
+        from fdep.rehearsal import serve
+
+        serve(run, settings, speed, settings.service.port)
+        return
+
+    warnings = 0
+    # Events that scroll by show the progress well enough, and a bar would garble them.
+    with progress("Replaying", 1, shown=not sys.stdout.isatty()) as done:
+        for event in run.events(done):
+            warnings += event.event == "raised"
+            if as_json:
+                print_json(event)
+            else:
+                print(*event_lines(event), sep="\n")
+    groups = counted(len(run.model.groups), "group")
+    print(f"{counted(warnings, 'warning')}; the last model had {groups}.", file=sys.stderr)
