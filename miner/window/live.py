@@ -90,7 +90,7 @@ class Live:
         return turn
 
     def _merged(self, redis: Any, log: AlarmLog) -> Iterator[tuple[int, AlarmLog]]:
-        """The first time of each block that changes, and the rows to put in its place; the last word counts."""
+        """The first time of each block that changes, and its new rows. A later pair overrides an earlier."""
         cutoff_ms = max(int(log.time_ms[-1]), self.last_ms() or 0) - self._span_ms
         for block, first_ms in self._between(redis, "-inf", f"({cutoff_ms}"):
             yield first_ms, blocks.decode(block).between(cutoff_ms)
