@@ -1,0 +1,23 @@
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from fdep.commands.options import REDIS, with_settings
+
+if TYPE_CHECKING:
+    from alarmbus.settings import Settings
+
+
+@with_settings(REDIS)
+def backup(
+    settings: "Settings",
+    file: Annotated[Path, Argument(metavar="FILE", help="The backup to write.")],
+    replace: Annotated[bool, Option("--replace", help="Write over FILE if it exists.")] = False,
+) -> None:
+    """Save the window, models, journal and the desk's notes, shelves and audit trail. Services may run."""
+    from alarmbus.redis.client import Store
+    from fdep.backup import back_up
+
+    sections = back_up(Store(settings.redis), file, replace)
+    print(f"Saved {', '.join(sections)} to {file} ({file.stat().st_size:,} bytes).")

@@ -1,0 +1,25 @@
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from fdep.commands.options import REDIS, with_settings
+
+if TYPE_CHECKING:
+    from alarmbus.settings import Settings
+
+
+@with_settings(REDIS)
+def restore(
+    settings: "Settings",
+    file: Annotated[Path, Argument(metavar="FILE", help="What `fdep backup` wrote.")],
+    replace: Annotated[
+        bool, Option("--replace", help="Discard the window, models, journal and desk that Redis holds now.")
+    ] = False,
+) -> None:
+    """Put a backup into Redis, whole or not at all."""
+    from alarmbus.redis.client import Store
+    from fdep import backup
+
+    sections = backup.restore(Store(settings.redis), file, replace)
+    print(f"Restored {', '.join(sections)} under the prefix {settings.redis.prefix}.")

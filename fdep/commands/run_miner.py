@@ -1,0 +1,34 @@
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+from fdep.commands.options import KAFKA, MINING, REDIS, SCHEDULE, SERVICE, with_settings
+
+if TYPE_CHECKING:
+    from alarmbus.settings import Settings
+
+
+@with_settings(SERVICE, KAFKA, REDIS, MINING, SCHEDULE)
+def run_miner(
+    settings: "Settings",
+    once: Annotated[bool, Option("--once", help="Catch up with the topic, mine, publish and exit.")] = False,
+) -> None:
+    """Keep the window of alarms in Redis, and mine it on schedule."""
+    from alarmbus.kafka.consumer import AlarmConsumer
+    from alarmbus.service import running
+    from miner.service import MinerService
+
+    # A single run may share its host with the service, so it takes a port only if given one.
+    listen = not once or settings.service.port is not None
+    with (
+        running("miner", settings.service, listen) as service,
+        AlarmConsumer(settings, service, join=not once) as consumer,
+    ):
+        miner = MinerService(settings, service, consumer)
+        if once:
+            edition = miner.run_once()
+            print(
+                f"Model {edition.version}: {edition.groups:,} groups from {edition.activations:,} activations."
+            )
+        else:
+            miner.run()

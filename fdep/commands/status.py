@@ -1,0 +1,65 @@
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Exit, Option
+
+from alarmbus.text import plain
+from alarmbus.times import spoken
+from fdep.commands.options import KAFKA, REDIS, AsJson, with_settings
+
+if TYPE_CHECKING:
+    from alarmbus.settings import Settings
+    from fdep.status.records import Instance, Status
+
+
+@with_settings(KAFKA, REDIS)
+def status(
+    settings: "Settings",
+    as_json: AsJson = False,
+    check: Annotated[bool, Option("--check", help="Exit with 1 if anything is wrong.")] = False,
+) -> None:
+    """Show the model, the window, lag and open warnings, and what is wrong."""
+    import msgspec
+
+    from fdep.status import survey
+
+    found = survey(settings)
+    if as_json:
+        print(msgspec.json.encode(found).decode())
+    else:
+        for title, text in _lines(found):
+            print(f"{title:<14}{plain(text)}")
+    if found.window is None or (check and found.problems):
+        raise Exit(1)
+
+
+def _lines(found: "Status") -> Iterator[tuple[str, str]]:
+    yield "Redis", f"{found.redis}, prefix {found.prefix}"
+    yield "Kafka", found.kafka
+    if window := found.window:
+        model = found.model
+        yield (
+            "Model",
+            f"{model.version}: {model.groups:,} groups, {spoken(max(0, model.age_s))} old"
+            if model
+            else "none",
+        )
+        size = f"{window.activations:,} activations of {window.alarms:,} alarms"
+        yield "Window", f"{size}, {window.first} to {window.last}" if window.activations else "empty"
+        yield "Miners", _running(found.miners)
+        yield "Monitors", _running(found.monitors)
+    if found.lag:
+        miner = "" if found.lag.miner is None else f", miner {found.lag.miner:,}"
+        yield "Lag", f"monitor {found.lag.monitor:,}{miner} records"
+    if found.open_warnings is not None:
+        yield "Open warnings", f"{found.open_warnings:,}"
+    yield from (("Note", note) for note in found.notes)
+    yield from (("PROBLEM", problem) for problem in found.problems)
+    if not found.problems:
+        yield "Problems", "none"
+
+
+def _running(instances: "list[Instance]") -> str:
+    return (
+        ", ".join(f"{each.name} ({'active' if each.active else 'standby'})" for each in instances) or "none"
+    )

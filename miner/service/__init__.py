@@ -1,0 +1,130 @@
+"""The miner as a service: it fills the window from Kafka, and mines it on schedule."""
+
+import logging
+import os
+import socket
+import time
+from contextlib import suppress
+
+from prometheus_client import Counter
+
+from alarmbus.errors import FdepError
+from alarmbus.kafka.consumer import AlarmConsumer
+from alarmbus.kafka.shards import label
+from alarmbus.redis.client import RedisUnavailable, Store
+from alarmbus.redis.heartbeats import Heartbeat, Heartbeats
+from alarmbus.redis.models import Edition, Models
+from alarmbus.service import Service
+from alarmbus.settings import Settings
+from alarmbus.times import iso, now_ms
+from miner.service.filler import Filler
+from miner.service.publisher import Publisher
+from miner.window import Window
+
+_POLL_S = 0.1
+_CHORES_EVERY_S = 0.5
+_PATIENCE_S = 8
+
+log = logging.getLogger(__name__)
+
+
+class MinerService:
+    """Of several, the one that Kafka gives the partitions works, and the others stand by.
+
+    Safety does not rest on that: the window and the model each refuse a writer that has missed a change.
+    """
+
+    def __init__(self, settings: Settings, service: Service, consumer: AlarmConsumer) -> None:
+        self._service, self._consumer = service, consumer
+        self._store = Store(settings.redis)
+        self._window, self._models = Window(self._store, settings.mining), Models(self._store)
+        self._filler = Filler(consumer, self._window.live)
+        self._publisher = Publisher(settings, service, self._window, self._models)
+        self._heartbeats = Heartbeats(self._store, "miner")
+        self._name = f"{socket.gethostname()}:{os.getpid()}"
+        self._identity: bytes | None = None
+        self._loss: tuple[Edition | None, str] | None = None
+        self._losses = Counter(
+            "fdep_window_losses", "Times that Redis was found emptied.", registry=service.registry
+        )
+        self._chores_at_s = 0.0
+
+    def run(self) -> None:
+        """Until the service is stopped. It waits for servers that are away."""
+        problems = self._service.problems
+        while not self._service.stopping.is_set():
+            self._filler.read(_POLL_S)
+            try:
+                self._filler.save()
+                if time.monotonic() >= self._chores_at_s:
+                    self._do_chores()
+                    problems.clear("redis")
+                    problems.clear("stored_data")
+            except FdepError as error:
+                problems.report("redis" if isinstance(error, RedisUnavailable) else "stored_data", error)
+                self._service.stopping.wait(_CHORES_EVERY_S)
+            self._service.beat()
+        with suppress(FdepError):
+            if "redis" not in problems.current():
+                self._filler.save()
+                self._heartbeats.remove(self._name)
+
+    def run_once(self) -> Edition:
+        """Catches up with the topic, mines and publishes. Raises FdepError where `run` would wait."""
+        heard_s = time.monotonic()
+        while not self._publisher.published:
+            if self._service.stopping.is_set():
+                raise FdepError("stopped before a model was published")
+            self._filler.read(_POLL_S)
+            self._filler.save()
+            self._publisher.tend(self._filler.caught_up, at_once=True)
+            self._service.beat()
+            problems = self._service.problems.current()
+            if "kafka" not in problems and self._consumer.survey:
+                heard_s = time.monotonic()
+            elif "kafka" in problems and time.monotonic() - heard_s > _PATIENCE_S:
+                raise FdepError(problems["kafka"])
+            if "mining" in problems:
+                raise FdepError(problems["mining"])
+            if (head := self._publisher.head) and head.held:
+                raise FdepError(f"model {head.version} is held; `fdep models --resume` lets mining go on")
+            if self._filler.caught_up and self._window.start_ms() is None:
+                cause = problems.get("rejected") or problems.get("topic") or "the topic holds no alarms"
+                raise FdepError(f"there is nothing to mine: no history was imported, and {cause}")
+        return self._publisher.published
+
+    def _do_chores(self) -> None:
+        self._notice_loss()
+        survey = self._consumer.survey
+        # With no topic yet, there are no partitions to be given, and imports should still be mined.
+        in_charge = bool(self._consumer.assignment) or bool(survey and not survey.ends)
+        self._publisher.tend(in_charge and self._filler.caught_up)
+        self._write_heartbeat()
+        self._chores_at_s = time.monotonic() + _CHORES_EVERY_S
+
+    def _notice_loss(self) -> None:
+        known, self._identity = self._identity, self._store.identity()
+        if known not in (None, self._identity):
+            message = (
+                f"Redis was found emptied at {iso(now_ms())}. The window now holds only what Kafka still has: "
+                "restore a backup or import the history again before the next mining"
+            )
+            log.error("%s", message)
+            self._losses.inc()
+            self._loss = self._publisher.published, message
+        elif self._loss and self._loss[0] != self._publisher.published:
+            self._loss = None
+
+    def _write_heartbeat(self) -> None:
+        head, problems = self._publisher.head, self._service.problems.current()
+        problems = {name: message for name, message in problems.items() if name not in ("redis", "starting")}
+        self._heartbeats.write(
+            Heartbeat(
+                monitor=self._name,
+                partitions=sorted(map(label, self._consumer.assignment)),
+                lag=self._consumer.lag,
+                model=head.version if head else None,
+                problems=problems | ({"emptied": self._loss[1]} if self._loss else {}),
+            )
+        )
+        self._heartbeats.trim()

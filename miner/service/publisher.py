@@ -1,0 +1,146 @@
+"""Decides when to mine, and publishes what comes of it."""
+
+import logging
+import time
+from datetime import timedelta
+
+from msgspec.structs import replace
+from prometheus_client import Counter, Gauge, Histogram
+
+from alarmbus.errors import FdepError
+from alarmbus.model import Model
+from alarmbus.redis.client import RedisUnavailable
+from alarmbus.redis.models import Edition, Models
+from alarmbus.service import Service
+from alarmbus.service.model_metrics import ModelMetrics
+from alarmbus.settings import Settings
+from alarmbus.times import iso, now_ms, span_ms, spoken
+from miner.service.job import Job, basis_of
+from miner.window import Window
+
+_RETRY_AFTER = timedelta(minutes=5)
+_DURATIONS_S = (0.1, 0.5, 2, 10, 60, 300, 1800)
+
+log = logging.getLogger(__name__)
+
+
+class Publisher:
+    """The schedule follows from the model in Redis, so a restart or a takeover does not disturb it."""
+
+    def __init__(self, settings: Settings, service: Service, window: Window, models: Models) -> None:
+        self.published: Edition | None = None
+        """The last that this process mined."""
+        self.head: Edition | None = None
+        self._settings, self._problems, self._window, self._models = (
+            settings,
+            service.problems,
+            window,
+            models,
+        )
+        self._model: Model | None = None
+        self._job: Job | None = None
+        self._failed: tuple[str, float] | None = None
+
+        registry = service.registry
+        self._shown = ModelMetrics(registry)
+        self._duration = Histogram(
+            "fdep_mining_duration_seconds",
+            "Loading and mining the window.",
+            buckets=_DURATIONS_S,
+            registry=registry,
+        )
+        self._failures = Counter("fdep_mining_failures", "Minings that failed.", registry=registry)
+        self._succeeded = Gauge(
+            "fdep_mining_last_success_timestamp_seconds", "When any miner last published.", registry=registry
+        )
+        self._due = Gauge(
+            "fdep_mining_due_timestamp_seconds",
+            "When the next mining is due; 0 if none is.",
+            registry=registry,
+        )
+
+    def tend(self, may_mine: bool, at_once: bool = False) -> None:
+        """Does not wait for a mining. Raises FdepError for trouble with Redis, and may then be called again."""
+        if self._job and self._job.model.done():
+            self._finish(self._job)
+            self._job = None
+        self._follow_head()
+        if may_mine and not self._job and (at_once or self._is_due()) and self._window.start_ms() is not None:
+            self._job = Job(self._window, self._settings, self.head, self._model)
+
+    def _follow_head(self) -> None:
+        head = self._models.head()
+        if head is None and self.head and self._model:
+            # Better than one mined from what little Kafka still holds, and it gives time for a restore.
+            head = self._models.publish(self._model, None, basis_of(self._settings, []), self.head.held)
+            if head is None:
+                return
+            log.warning(
+                "Redis had lost model %d, which is now back as model %d", self.head.version, head.version
+            )
+        if head != self.head:
+            self._model = self._models.get(head.version) if head else None
+            self.head = head
+            self._shown.show(head)
+            self._due.set(self._due_ms(head) / 1000 if head and not head.held else 0)
+            if head and not head.held:
+                self._succeeded.set(head.published_ms / 1000)
+                self._forget_failure()
+
+    def _is_due(self) -> bool:
+        head, basis = self.head, basis_of(self._settings, self._window.imports.all())
+        if head and head.held:
+            return False
+        if self._failed and self._failed[0] == basis:
+            return time.monotonic() >= self._failed[1]
+        if head is None or head.basis != basis:
+            return True
+        # A model from the future was published by a wrong clock, and must not stand until that day.
+        return abs(now_ms() - head.published_ms) >= self._due_ms(head) - head.published_ms
+
+    def _due_ms(self, head: Edition) -> int:
+        return head.published_ms + span_ms(self._settings.mining.pause(head.groups > 0))
+
+    def _finish(self, job: Job) -> None:
+        error = job.model.exception()
+        if isinstance(error, RedisUnavailable):
+            self._job = None
+            raise error
+        if error:
+            self._fail(job, error)
+            return
+        # Above the last version that we knew, even if Redis has forgotten it.
+        model = replace(job.model.result(), version=self.head.version if self.head else 0)
+        edition = self._models.publish(model, job.replacing, job.basis)
+        self._duration.observe(job.took_s)
+        self._forget_failure()
+        if edition is None:
+            log.info("the model in use changed during this mining, whose result is dropped")
+            return
+        self.published = edition
+        log.info(
+            "published model %d: %d groups from %d activations, mined in %s",
+            *(edition.version, edition.groups, edition.activations, spoken(job.took_s)),
+        )
+        start_ms = self._window.start_ms() or 0
+        for record in job.imports:
+            if record.last_ms < start_ms:
+                log.warning(
+                    "import %s ends before the window begins (%s): it is kept, but not mined",
+                    record.id,
+                    iso(start_ms),
+                )
+
+    def _fail(self, job: Job, error: BaseException) -> None:
+        if not isinstance(error, FdepError):
+            log.error("mining failed", exc_info=error)
+        self._failures.inc()
+        retry_after = min(_RETRY_AFTER, self._settings.mining.every)
+        self._failed = job.basis, time.monotonic() + retry_after.total_seconds()
+        self._problems.report(
+            "mining", f"mining failed, and the last model stays: {str(error) or repr(error)}"
+        )
+
+    def _forget_failure(self) -> None:
+        self._failed = None
+        self._problems.clear("mining")
