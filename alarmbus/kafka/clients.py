@@ -42,7 +42,7 @@ def connect(kind: Any, settings: KafkaSettings, **options: Any) -> Any:
 
     def network(**config: Any) -> Any:
         networks.append(KafkaNetClient(**config))
-        # kafka-python 3.0.13 accepts this option and never passes it on, so a misspelt topic would be created.
+        # kafka-python 3.0.13 never passes this option on, so a misspelt topic would be created.
         networks[0].cluster.config["allow_auto_create_topics"] = config.get("allow_auto_create_topics", False)
         return networks[0]
 

@@ -16,7 +16,7 @@ from alarmbus.kafka.shards import label
 from alarmbus.service import Service
 from alarmbus.settings import Settings
 
-_LOSS_SHOWN_S = 600
+_LOSS_SHOWN_S = 60
 _FAILURE_SHOWN_S = 2
 
 log = logging.getLogger(__name__)
@@ -40,6 +40,7 @@ class AlarmConsumer:
         self._settings, self._problems = settings, service.problems
         self._intake = Intake(service)
         self._readers: dict[TopicPartition, PartitionReader] = {}
+        self._or_committed = False
         self._loss_until_s = self._failure_until_s = 0.0
 
     def __enter__(self) -> Self:
@@ -69,8 +70,15 @@ class AlarmConsumer:
     def is_behind(self, partition: TopicPartition) -> bool:
         return self._readers[partition].lag != 0
 
-    def start(self, partitions: Iterable[TopicPartition], saved: Mapping[str, bytes]) -> None:
-        """`saved` is what the chunks' changes have come to. A partition with none is read from its beginning."""
+    def start(
+        self, partitions: Iterable[TopicPartition], saved: Mapping[str, bytes], or_committed: bool = False
+    ) -> None:
+        """`saved` is what the chunks' changes have come to.
+
+        A partition with no saved offset is read from its beginning, or with `or_committed` from the offset
+        that the group has in Kafka, if it has one.
+        """
+        self._or_committed = or_committed
         self._readers |= {each: PartitionReader(each, saved, self._settings) for each in partitions}
 
     def stop(self, partitions: Collection[TopicPartition] | None = None) -> None:
@@ -86,9 +94,9 @@ class AlarmConsumer:
             fetcher.pause(*wanted - paused)
 
     def commit(self, changes: Mapping[str, bytes | None]) -> None:
-        """Tells Kafka, soon, of offsets that are saved. That is for lag tools: reading never starts from them."""
+        """Tells Kafka, soon, of offsets that are saved."""
         positions = {partition: position_in(changes, partition) for partition in self._readers}
-        self.membership.commit({partition: at.offset for partition, at in positions.items() if at})
+        self.membership.committed.update({partition: at.offset for partition, at in positions.items() if at})
 
     def poll(self, timeout_s: float) -> list[Chunk]:
         """Returns as soon as there are records. Each partition's chunks come in order."""
@@ -96,16 +104,9 @@ class AlarmConsumer:
         try:
             if self.membership.survey is not self.survey:
                 self._heed(self.membership.survey, chunks)
-            chunks += self._fetch(0 if chunks else timeout_s)
-        except errors.OffsetOutOfRangeError:
-            time.sleep(timeout_s)  # The next survey tells where the partition starts and ends now.
-        except errors.LogTruncationError as error:
-            for partition, divergent in error.divergent_offsets.items():
-                self._report_loss(f"a change of leader cut off the end of {label(partition)}")
-                self._seek(self._readers[partition], Position(offset=divergent.offset if divergent else 0))
+            self._fetch(0 if chunks else timeout_s, chunks)
         except errors.KafkaError as error:
-            self._problems.report("kafka", explained(self._settings.kafka, error))
-            self._failure_until_s = time.monotonic() + _FAILURE_SHOWN_S
+            self._recover(error)
             time.sleep(timeout_s)
         if chunks:
             self._intake.count(chunks)
@@ -113,17 +114,28 @@ class AlarmConsumer:
             self._problems.update("kafka", self.membership.problem)
         return chunks
 
-    def _fetch(self, timeout_s: float) -> list[Chunk]:
+    def _fetch(self, timeout_s: float, chunks: list[Chunk]) -> None:
         fetcher = self.membership.fetcher
         if not fetcher or not fetcher.assignment():
             time.sleep(timeout_s)
-            return []
-        chunks = []
+            return
         for partition, records in fetcher.poll(timeout_s * 1000).items():
             reader = self._readers[partition]
             chunks.append(reader.read(records, fetcher.position(partition, 0)))
             reader.saw_end(fetcher.highwater(partition))
-        return chunks
+
+    def _recover(self, error: Exception) -> None:
+        if isinstance(error, errors.LogTruncationError):
+            for partition, divergent in error.divergent_offsets.items():
+                self._report_loss(f"a change of leader cut off the end of {label(partition)}")
+                self._readers[partition].position = Position(offset=divergent.offset if divergent else 0)
+        elif not isinstance(error, errors.OffsetOutOfRangeError):  # The next survey deals with that.
+            self._problems.report("kafka", explained(self._settings.kafka, error))
+            self._failure_until_s = time.monotonic() + _FAILURE_SHOWN_S
+        # The failure may have come between fetching records and reading them.
+        for reader in self._readers.values():
+            if reader.end is not None:
+                self._seek(reader, reader.position)
 
     def _heed(self, survey: Any, chunks: list[Chunk]) -> None:
         for partition, reader in self._readers.items():
@@ -139,24 +151,35 @@ class AlarmConsumer:
 
     def _follow(self, reader: PartitionReader, survey: Survey) -> list[Chunk]:
         """Begins to read, or goes round what Kafka no longer has. Returns an empty chunk for a step."""
-        partition, at = reader.partition, reader.position
-        start, end, topic_id = (
-            survey.starts[partition],
-            survey.ends[partition],
-            survey.topic_ids[partition.topic],
-        )
+        partition, before = reader.partition, reader.position
+        end = survey.ends[partition]
         if survey.asked_s <= reader.end_known_s:
             reader.end = None if reader.end is None else max(reader.end, end)
             return []
-        beginning, reader.end = reader.end is None, end
-        if beginning:
-            reader.backlog_end = end
+        if reader.end is None:
+            unsaved = (
+                self.membership.committed.get(partition) if self._or_committed else survey.starts[partition]
+            )
+            offset = before.offset if before.offset >= 0 else unsaved
+            if offset is None:
+                return []
+            reader.end = reader.backlog_end = end
             self._assign()
-        if at.offset < 0:
-            self._seek(reader, Position(offset=start, topic_id=topic_id))
-        elif at.offset > end or at.topic_id not in ("", topic_id):
+            self._seek(reader, replace(before, offset=offset))
+        elif before.offset < end and (offset := self.membership.fetcher.position(partition, 0)):
+            reader.position = replace(
+                before, offset=offset
+            )  # Past transaction markers, which are no records.
+        reader.end = end
+        self._check_range(reader, survey)
+        return [reader.read([], reader.position.offset)] if reader.position != before else []
+
+    def _check_range(self, reader: PartitionReader, survey: Survey) -> None:
+        partition, at = reader.partition, reader.position
+        start, topic_id = survey.starts[partition], survey.topic_ids[partition.topic]
+        if at.offset > survey.ends[partition] or at.topic_id not in ("", topic_id):
             self._report_loss(f"{label(partition)} was replaced or cut short, and is read from its beginning")
-            self._seek(reader, Position(offset=start, topic_id=topic_id))
+            self._seek(reader, Position(offset=start))
         elif at.offset < start:
             self._intake.lost.inc(start - at.offset)
             self._report_loss(
@@ -164,11 +187,7 @@ class AlarmConsumer:
                 f"(offsets {at.offset} to {start - 1}): lengthen the topic's retention"
             )
             self._seek(reader, replace(at, offset=start))
-        elif beginning:
-            self._seek(reader, at)
-        elif at.offset < end and (offset := self.membership.fetcher.position(partition, 0) or 0) > at.offset:
-            reader.position = replace(at, offset=offset)  # Past transaction markers, which are no records.
-        return [reader.read([], reader.position.offset)] if reader.position != at else []
+        reader.position = replace(reader.position, topic_id=topic_id)
 
     def _seek(self, reader: PartitionReader, position: Position) -> None:
         reader.position = position

@@ -47,13 +47,14 @@ class Membership(ConsumerRebalanceListener):  # type: ignore[misc]
         self.joined = False
         self.confirmed_s = -math.inf
         """When, on the monotonic clock, the group last confirmed the assignment."""
+        self.committed: dict[TopicPartition, int] = {}
+        """The group's offsets, or the beginnings where it has none. What is put here is committed soon."""
         self.survey: Survey | None = None
         self.fetcher: Any = None
         """A consumer outside the group, for the caller's thread. It is made here, as connecting blocks."""
         self._settings, self._group, self._by_site = settings, group, by_site
         self._session_ms = span_ms(settings.session_timeout)
         self._consumer: Any = None
-        self._offsets: dict[TopicPartition, int] = {}
         self._failure: KafkaUnavailable | None = None
         self._surveyed_s = time.monotonic()
         self._closing = threading.Event()
@@ -78,15 +79,13 @@ class Membership(ConsumerRebalanceListener):  # type: ignore[misc]
             return explained(self._settings, f"no answer for {_SILENT_AFTER_S} s")
         return self._failure
 
-    def commit(self, offsets: Mapping[TopicPartition, int]) -> None:
-        self._offsets = {**self._offsets, **offsets}
-
     def on_partitions_revoked(self, revoked: Collection[TopicPartition]) -> None:
         """The owner goes on until it hears what it has now: most rebalances leave it what it had."""
 
     def on_partitions_assigned(self, assigned: Collection[TopicPartition]) -> None:
         self._consumer.pause(*assigned)
-        self._offsets = {each: offset for each, offset in self._offsets.items() if each in assigned}
+        for partition in set(self.committed) - (self.assignment & set(assigned)):
+            del self.committed[partition]
         self.assignment, self.joined, self.confirmed_s = frozenset(assigned), True, time.monotonic()
 
     def _run(self) -> None:
@@ -117,7 +116,8 @@ class Membership(ConsumerRebalanceListener):  # type: ignore[misc]
         if self._group:
             # A join that ends between two polls is thrown away, so they follow each other closely.
             self._consumer.poll(_TURN_MS)
-            if (time.monotonic() - self.confirmed_s) * 1000 > self._session_ms / 10:
+            due = (time.monotonic() - self.confirmed_s) * 1000 > self._session_ms / 10
+            if due or self.assignment - set(self.committed):
                 self._confirm()
         else:
             self._closing.wait(_TURN_MS / 1000)
@@ -165,10 +165,14 @@ class Membership(ConsumerRebalanceListener):  # type: ignore[misc]
         """The broker accepts a commit only from a member of the present generation."""
         if self._consumer.group_metadata().state is not MemberState.STABLE or not self.assignment:
             return
-        asked_s, offsets = time.monotonic(), self._offsets
-        for partition in self.assignment & offsets.keys():
-            self._consumer.seek(partition, offsets[partition])
+        asked_s = time.monotonic()
         with suppress(errors.CommitFailedError, errors.RebalanceInProgressError):
-            if self._consumer.position(min(self.assignment), _PATIENCE_MS) is not None:
-                self._consumer.commit(timeout_ms=_PATIENCE_MS)
-                self.confirmed_s = asked_s
+            for partition in self.assignment:
+                if partition in self.committed:
+                    self._consumer.seek(partition, self.committed[partition])
+                elif (offset := self._consumer.position(partition, _PATIENCE_MS)) is not None:
+                    self.committed.setdefault(partition, offset)
+                else:
+                    return
+            self._consumer.commit(timeout_ms=_PATIENCE_MS)
+            self.confirmed_s = asked_s

@@ -1,4 +1,4 @@
-"""What each running monitor says of itself, for the console and `fdep status`."""
+"""What each running monitor or miner says of itself, for the console and `fdep status`."""
 
 import msgspec
 from msgspec import Struct
@@ -13,7 +13,7 @@ _FORGOTTEN_AFTER_S = 60
 
 
 class Heartbeat(Struct, frozen=True, kw_only=True):
-    """Written every second. Durations are as of the writing: add `age_s`."""
+    """Written at least every second. Durations are as of the writing: add `age_s`."""
 
     format: int = HEARTBEAT_FORMAT
     monitor: str
@@ -49,9 +49,9 @@ class Heartbeat(Struct, frozen=True, kw_only=True):
 class Heartbeats:
     """Every method blocks on Redis, and raises RedisUnavailable."""
 
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Store, service: str = "monitor") -> None:
         self._store = store
-        self._key = store.key("monitor", "heartbeats")
+        self._key = store.key(service, "heartbeats")
 
     def all(self) -> list[Heartbeat]:
         """Freshest first. A monitor that was killed stays for a minute, no longer `alive`."""

@@ -1,0 +1,157 @@
+"""The monitor's checkpoints: state, offsets, journal and score in one transaction, fenced by ownership.
+
+A shard's entry in the `owners` hash is "<token> <serial>". The token is new with each claim, and shuts out
+earlier owners. The serial counts checkpoints, so one that timed out can be sent again without harm, and a
+Redis that has lost some is noticed.
+"""
+
+import secrets
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from itertools import chain
+from typing import Any, Literal, NamedTuple
+
+from alarmbus.kafka.partition import Changes
+from alarmbus.kafka.shards import WHOLE
+from alarmbus.redis.client import Store
+from alarmbus.redis.journal import JOURNAL_FORMAT, Journal
+
+Verdict = Literal["written", "fenced", "lost"]
+
+# A full Redis refuses a script's first write or none, so the first changes nothing and the serial comes last.
+_WRITE = """
+local shard, token, serial, whole = ARGV[1], ARGV[2], tonumber(ARGV[3]), ARGV[4] == '1'
+local owner = redis.call('HGET', KEYS[1], shard) or (token .. ' -1')
+local holder, last = string.match(owner, '(%S+) (%S+)')
+if holder ~= token then return 'fenced' end
+if tonumber(last) == serial then return 'written' end
+if tonumber(last) ~= serial - 1 and not whole then return 'lost' end
+redis.call('HSET', KEYS[1], shard, owner)
+local at = 5
+while at <= #ARGV do
+  local length = tonumber(ARGV[at + 2])
+  redis.call(ARGV[at], KEYS[tonumber(ARGV[at + 1])], unpack(ARGV, at + 3, at + 2 + length))
+  at = at + 3 + length
+end
+redis.call('HSET', KEYS[1], shard, token .. ' ' .. serial)
+return 'written'
+"""
+_STATE, _FEED, _OPEN, _EVENTS, _CLOSED, _SCORE = (b"%d" % place for place in range(2, 8))
+_FORMAT = b"%d" % JOURNAL_FORMAT
+_ARGUMENTS_AT_ONCE = 2000  # Lua unpacks at most 8,000
+
+
+class Claim(NamedTuple):
+    shard: str
+    token: str
+    state: dict[str, bytes]
+    feed: dict[str, bytes]
+    """Offsets and decoders' state, of all shards."""
+    open: dict[str, bytes]
+    """Its open warnings, and any left over from before `monitor.by_site` was changed."""
+
+
+@dataclass
+class Checkpoint:
+    serial: int
+    state: Changes = field(default_factory=dict)
+    feed: Changes = field(default_factory=dict)
+    open: Changes = field(default_factory=dict)
+    events: list[bytes] = field(default_factory=list)
+    closed: list[bytes] = field(default_factory=list)
+    score: Counter[str] = field(default_factory=Counter)
+    whole: bool = False
+    """The three hashes are complete, and replace whatever Redis has."""
+
+
+def open_field(shard: str, warning: str) -> str:
+    return f"{shard}/{warning}"
+
+
+def open_value(event: bytes) -> bytes:
+    return b"%b %b" % (_FORMAT, event)
+
+
+class Checkpoints:
+    """Every method blocks on Redis, and raises RedisUnavailable."""
+
+    def __init__(self, store: Store) -> None:
+        self._store, self._journal = store, Journal(store)
+        self._owners, self._feed = store.key("monitor", "owners"), store.key("monitor", "feed")
+        with store.access() as redis:
+            self._write = redis.register_script(_WRITE)
+
+    def claim(self, shard: str) -> Claim:
+        """Takes a shard from whoever had it, and reads its last checkpoint in the same transaction."""
+        token = secrets.token_hex(8)
+        with self._store.access() as redis:
+            with redis.pipeline(transaction=True) as pipe:
+                pipe.hset(self._owners, shard, f"{token} 0")
+                for key in (self._owners, self._state(shard), self._feed, self._journal.open_key):
+                    pipe.hgetall(key)
+                owners, state, feed, all_open = map(_by_text, pipe.execute()[1:])
+            for former in owners:
+                if _inherits(shard, former):
+                    redis.pipeline().delete(self._state(former)).hdel(self._owners, former).execute()
+        homes = {name: name.partition("/")[0] for name in all_open}
+        ours = [name for name, home in homes.items() if home == shard or _inherits(shard, home)]
+        return Claim(shard, token, state, feed, {name: all_open[name] for name in ours})
+
+    def write(self, shard: str, token: str, checkpoint: Checkpoint) -> Verdict:
+        """`fenced`: another has claimed it. `lost`: Redis lacks earlier checkpoints; send a whole one."""
+        journal = self._journal
+        keys = [self._owners, self._state(shard), self._feed, journal.open_key]
+        keys += [journal.events.key, journal.closed.key, journal.score_key]
+        arguments: list[Any] = [shard, token, checkpoint.serial, int(checkpoint.whole)]
+        with self._store.access() as redis:
+            for stream, events in ((_EVENTS, checkpoint.events), (_CLOSED, checkpoint.closed)):
+                for event in events:
+                    arguments += (b"XADD", stream, b"5", b"*", b"format", _FORMAT, b"event", event)
+            if checkpoint.whole:
+                names = map(bytes.decode, redis.hkeys(journal.open_key))
+                ours = [name for name in names if name.startswith(open_field(shard, ""))]
+                arguments += ("DEL", _STATE, 0, *_in_parts("HDEL", _OPEN, ours))
+            for key, changes in (
+                (_STATE, checkpoint.state),
+                (_FEED, checkpoint.feed),
+                (_OPEN, checkpoint.open),
+            ):
+                kept = chain.from_iterable(change for change in changes.items() if change[1] is not None)
+                arguments += _in_parts("HSET", key, list(kept))
+                arguments += _in_parts(
+                    "HDEL", key, [name for name, value in changes.items() if value is None]
+                )
+            for name, count in (+checkpoint.score).items():
+                arguments += (b"HINCRBY", _SCORE, b"2", name, count)
+            verdict: Verdict = self._write(keys, arguments).decode()
+        return verdict
+
+    def move_sites(self, sightings: list[tuple[str, str]]) -> list[tuple[str, str, str]]:
+        """Notes the shard on which each site was seen. Returns (site, before, now) for those that moved."""
+        key = self._store.key("monitor", "sites")
+        with self._store.access() as redis, redis.pipeline(transaction=True) as pipe:
+            for site, shard in sightings:
+                pipe.hget(key, site).hset(key, site, shard)
+            before = pipe.execute()[::2]
+        pairs = zip(sightings, before, strict=True)
+        return [(site, was.decode(), shard) for (site, shard), was in pairs if was and was.decode() != shard]
+
+    def _state(self, shard: str) -> str:
+        return self._store.key("monitor", "state", shard)
+
+
+def _inherits(shard: str, former: str) -> bool:
+    """Whether `shard` clears up after `former`, a shard of the other value of `monitor.by_site`."""
+    return former != WHOLE if shard == WHOLE else (shard, former) == ("0", WHOLE)
+
+
+def _in_parts(command: str, key: bytes, arguments: list[Any]) -> Iterator[Any]:
+    for start in range(0, len(arguments), _ARGUMENTS_AT_ONCE):
+        part = arguments[start : start + _ARGUMENTS_AT_ONCE]
+        yield from (command, key, len(part))
+        yield from part
+
+
+def _by_text(fields: Mapping[bytes, bytes]) -> dict[str, bytes]:
+    return {name.decode(): value for name, value in fields.items()}

@@ -1,0 +1,140 @@
+"""Gets one shard's checkpoints into Redis, without hanging on a Redis that is away."""
+
+import logging
+import time
+from collections.abc import Callable, Iterable
+from concurrent.futures import Future, wait
+from queue import SimpleQueue
+from threading import Thread
+from typing import Any, TypeVar
+
+from alarmbus.errors import FdepError
+from alarmbus.kafka.partition import Changes
+from alarmbus.redis.checkpoints import Checkpoint, Checkpoints, Claim, Verdict, open_field, open_value
+from alarmbus.warning import WarningEvent
+
+_PATIENCE_S = 0.5
+_RETRY_S = 0.5
+
+Result = TypeVar("Result")
+log = logging.getLogger(__name__)
+
+
+class Fenced(Exception):
+    """Another monitor has claimed the shard."""
+
+
+class Writer:
+    """Does the Redis writes of all shards, in turn, on one thread."""
+
+    def __init__(self, checkpoints: Checkpoints) -> None:
+        self.checkpoints = checkpoints
+        self.failure: FdepError | None = None
+        self._slow = False
+        self._jobs: SimpleQueue[tuple[Future[Any], Callable[[], Any]]] = SimpleQueue()
+        # Not an executor, whose thread would hold up the exit for as long as Redis hangs.
+        Thread(target=self._run, name="checkpoints", daemon=True).start()
+
+    def submit(self, job: Callable[[], Result]) -> Future[Result]:
+        """Waits briefly for the result, unless Redis has been failing."""
+        future: Future[Result] = Future()
+        self._jobs.put((future, job))
+        if not self.failure and not self._slow and wait([future], _PATIENCE_S).not_done:
+            self._slow = True
+        return future
+
+    def _run(self) -> None:
+        while True:
+            future, job = self._jobs.get()
+            try:
+                result = job()
+            except Exception as error:
+                self.failure = error if isinstance(error, FdepError) else None
+                future.set_exception(error)
+            else:
+                self.failure, self._slow = None, False
+                future.set_result(result)
+
+
+class Ledger:
+    """Changes gather in `draft`. Once sealed, a checkpoint is sent unchanged until Redis has it."""
+
+    def __init__(self, claim: Claim, feed: dict[str, bytes], writer: Writer) -> None:
+        self.draft = Checkpoint(serial=1)
+        self.saved_serial = 0
+        self.saved_feed: Changes = {}
+        self.unsaved_bytes = 0
+        self.rewrites = 0
+        self._shard, self._token, self._writer = claim.shard, claim.token, writer
+        # What Redis should hold, to put back if it is emptied.
+        self._state, self._feed, self._open = dict(claim.state), dict(feed), dict(claim.open)
+        self._sealed: Checkpoint | None = None
+        self._writing: Future[Verdict] | None = None
+        self._retry_at_s = 0.0
+
+    def journal(self, events: Iterable[WarningEvent], encoded: list[bytes]) -> None:
+        draft = self.draft
+        draft.events += encoded
+        self.unsaved_bytes += sum(map(len, encoded))
+        for event, data in zip(events, encoded, strict=True):
+            name = open_field(self._shard, event.id)
+            if event.event == "closed":
+                draft.closed.append(data)
+                _remove(name, draft.open, self._open)
+            else:
+                draft.open[name] = open_value(data)
+
+    def forget(self, name: str) -> None:
+        _remove(name, self.draft.state, self._state)
+
+    def save(self, seal: bool, is_member: bool) -> None:
+        """Goes on with a checkpoint that is under way, and with `seal` starts the next. Raises Fenced."""
+        self._collect()
+        if seal and not self._sealed:
+            self._sealed, self.draft = self.draft, Checkpoint(self.draft.serial + 1)
+            _apply(self._sealed.state, self._state)
+            _apply(self._sealed.feed, self._feed)
+            _apply(self._sealed.open, self._open)
+        sealed = self._sealed
+        # An emptied Redis fences nobody, so then only the group can say that the shard is still ours.
+        if (
+            sealed
+            and not self._writing
+            and time.monotonic() >= self._retry_at_s
+            and (is_member or not sealed.whole)
+        ):
+            write = self._writer.checkpoints.write
+            self._writing = self._writer.submit(lambda: write(self._shard, self._token, sealed))
+            self._collect()
+
+    def _collect(self) -> None:
+        if not self._sealed or not self._writing or not self._writing.done():
+            return
+        writing, sealed, self._writing = self._writing, self._sealed, None
+        if isinstance(writing.exception(), FdepError):
+            self._retry_at_s = time.monotonic() + _RETRY_S
+        elif writing.result() == "fenced":
+            raise Fenced
+        elif writing.result() == "lost":
+            sealed.state, sealed.feed, sealed.open = {**self._state}, {**self._feed}, {**self._open}
+            sealed.whole = True
+            self.rewrites += 1
+        else:
+            self._sealed, self.saved_serial = None, sealed.serial
+            self.saved_feed |= sealed.feed
+            self.unsaved_bytes -= sum(map(len, sealed.events))
+
+
+def _apply(changes: Changes, fields: dict[str, bytes]) -> None:
+    for name, value in changes.items():
+        if value is None:
+            fields.pop(name, None)
+        else:
+            fields[name] = value
+
+
+def _remove(name: str, changes: Changes, fields: dict[str, bytes]) -> None:
+    if name in fields:
+        changes[name] = None
+    else:
+        changes.pop(name, None)

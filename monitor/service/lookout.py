@@ -1,0 +1,105 @@
+"""The monitor's dealings with Redis that no warning waits for, on a thread of their own."""
+
+import logging
+import threading
+import time
+from contextlib import suppress
+from typing import Self
+
+from alarmbus.errors import FdepError
+from alarmbus.model import Model
+from alarmbus.redis.checkpoints import Checkpoints
+from alarmbus.redis.client import RedisUnavailable, Store
+from alarmbus.redis.desk import Desk
+from alarmbus.redis.heartbeats import Heartbeat, Heartbeats
+from alarmbus.redis.journal import Journal
+from alarmbus.redis.models import Edition, Models
+from alarmbus.settings.monitor import MonitorSettings
+from alarmbus.warning import Silences
+
+_LOOK_EVERY_S = 0.2
+_TRIM_EVERY_S = 10
+
+log = logging.getLogger(__name__)
+
+
+class Lookout:
+    """What it has read stays as it is while Redis is away or empty."""
+
+    def __init__(self, store: Store, settings: MonitorSettings) -> None:
+        self.current: tuple[Edition, Model] | None = None
+        self.silences = Silences()
+        self.looked = False
+        """Whether `current` and `silences` have been read at least once."""
+        self.failure: RedisUnavailable | None = None
+        self.unreadable: FdepError | None = None
+        self.split_sites: list[tuple[str, str, str]] = []
+        """(site, shard before, shard now), for the caller to take."""
+        self._settings = settings
+        self._models, self._desk, self._journal = Models(store), Desk(store), Journal(store)
+        self._heartbeats, self._checkpoints = Heartbeats(store), Checkpoints(store)
+        self._refused: Edition | None = None
+        self._beat: Heartbeat | None = None
+        self._beat_written: Heartbeat | None = None
+        self._sightings: set[tuple[str, str]] = set()
+        self._trim_at_s = 0.0
+        self._lock = threading.Lock()
+        self._closing = threading.Event()
+        self._thread = threading.Thread(target=self._run, name="lookout", daemon=True)
+
+    def __enter__(self) -> Self:
+        self._thread.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._closing.set()
+        self._thread.join(1)
+
+    def tell(self, beat: Heartbeat, sightings: set[tuple[str, str]]) -> None:
+        """The heartbeat comes from the main loop, so that it stops if that does."""
+        with self._lock:
+            self._beat = beat
+            self._sightings |= sightings
+
+    def _run(self) -> None:
+        while not self._closing.is_set():
+            try:
+                self._look()
+                self._report()
+                self.failure = None
+            except RedisUnavailable as error:
+                self.failure = error
+            self._closing.wait(_LOOK_EVERY_S)
+        if self._beat:
+            with suppress(RedisUnavailable):
+                self._heartbeats.remove(self._beat.monitor)
+
+    def _look(self) -> None:
+        edition = None
+        try:
+            edition = self._models.head()
+            if edition and edition != self._refused and (not self.current or edition != self.current[0]):
+                self.current = edition, self._models.get(edition.version)
+            if not edition or edition != self._refused:
+                self.unreadable = None
+            edition = None
+            self.silences = self._desk.silences()
+        except RedisUnavailable:
+            raise
+        except FdepError as error:
+            self.unreadable, self._refused = error, edition
+        self.looked = True
+
+    def _report(self) -> None:
+        if time.monotonic() >= self._trim_at_s:
+            self._trim_at_s = time.monotonic() + _TRIM_EVERY_S
+            self._journal.trim(self._settings)
+            with suppress(FdepError):
+                self._heartbeats.trim()
+        with self._lock:
+            beat, sightings, self._sightings = self._beat, self._sightings, set()
+        if beat and beat is not self._beat_written:
+            self._heartbeats.write(beat)
+            self._beat_written = beat
+        if sightings:
+            self.split_sites.extend(self._checkpoints.move_sites(sorted(sightings)))

@@ -1,0 +1,74 @@
+"""The monitor's own metrics. Those of reading are in `alarmbus.kafka.intake`."""
+
+from collections import Counter as Counts
+from collections.abc import Sequence
+from typing import get_args
+
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram
+
+from alarmbus.service.model_metrics import ModelMetrics
+from alarmbus.warning import Outcome, Silence, Tally, WarningEvent
+
+_LATENCY_BUCKETS_S = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60, 600)
+
+
+class Metrics:
+    def __init__(self, registry: CollectorRegistry) -> None:
+        def counter(name: str, text: str, label: str | None = None, values: Sequence[str] = ()) -> Counter:
+            made = Counter(f"fdep_{name}", text, [label] if label else [], registry=registry)
+            for value in values:
+                made.labels(value)
+            return made
+
+        def gauge(name: str, text: str) -> Gauge:
+            return Gauge(f"fdep_{name}", text, registry=registry)
+
+        announcements = ("announced", *get_args(Silence))
+        self._events = counter(
+            "warning_events", "Warning events sent.", "event", ("raised", "updated", "closed")
+        )
+        self._raised = counter("warnings_raised", "Warnings raised.", "announcement", announcements)
+        self._closed = counter("warnings_closed", "Warnings closed.", "outcome", get_args(Outcome))
+        self._predictions = counter("predictions", "Predictions that settled.", "result", ("hit", "miss"))
+        self._early_hits = counter("early_hits", "Predictions that came true a minute or more ahead.")
+        self._onsets = counter("onsets", "Activations that a warning could have announced.")
+        self.late = counter("alarms_late", "Alarms that came later than warnings.max_lateness.")
+        self.dead_letters_dropped = counter("dead_letters_dropped", "Dead letters that Kafka would not take.")
+        self.split_sites = counter(
+            "split_sites", "Times that a site was seen on another partition than before."
+        )
+        self.fenced = counter("shards_fenced", "Times that another monitor had taken a shard from this one.")
+        self.rewrites = counter("state_rewrites", "Times that Redis had lost a shard's checkpoints.")
+        self.open = gauge("warnings_open", "Warnings that are open.")
+        self.partitions = gauge("monitor_partitions", "Partitions that this monitor reads; 0 on standby.")
+        self.behind = gauge("monitor_behind_seconds", "How long the oldest unmatched record has waited.")
+        self.unsaved = gauge("monitor_unsaved_bytes", "Messages that Redis or Kafka has yet to store.")
+        self.last_message = gauge(
+            "last_message_timestamp_seconds", "When the feed last spoke, if only to beat."
+        )
+        self.stale = gauge(
+            "alarms_arrive_stale", "1 while alarms reach Kafka too old for their warnings to count."
+        )
+        self.model = ModelMetrics(registry)
+        self.latency = Histogram(
+            "fdep_warning_latency_seconds",
+            "From an alarm's Kafka timestamp until its events are journalled and handed to the producer.",
+            buckets=_LATENCY_BUCKETS_S,
+            registry=registry,
+        )
+
+    def count(self, events: Sequence[WarningEvent]) -> None:
+        for (kind, silenced, outcome), count in Counts(
+            (e.event, e.silenced, e.outcome) for e in events
+        ).items():
+            self._events.labels(kind).inc(count)
+            if kind == "raised":
+                self._raised.labels(silenced or "announced").inc(count)
+            if outcome:
+                self._closed.labels(outcome).inc(count)
+
+    def score(self, total: Tally, onsets: int) -> None:
+        self._predictions.labels("hit").inc(total.hits)
+        self._predictions.labels("miss").inc(total.misses)
+        self._early_hits.inc(total.hits_a_minute_ahead)
+        self._onsets.inc(onsets)

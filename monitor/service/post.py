@@ -1,0 +1,83 @@
+"""What one shard sends to Kafka: warning events, and dead letters.
+
+Messages go into a checkpoint first, and out once that is saved. So what a crash makes the next owner repeat
+is the same bytes, not a second opinion formed under another model or at another hour. They leave the
+checkpoint when Kafka has stored them.
+"""
+
+from collections import deque
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+import msgspec
+
+from alarmbus.kafka.partition import Rejection
+from alarmbus.kafka.publisher import Dispatch, Message, Publisher
+from monitor.service.ledger import Ledger
+
+_DEAD_LETTER_BYTES = 2**19
+_DEAD_KEY_BYTES = 2**16
+
+
+@dataclass
+class _Bundle:
+    name: str
+    serial: int
+    messages: list[Message]
+    then: Callable[[], None] | None
+    dispatch: Dispatch | None = None
+
+
+class Post:
+    """The messages of one shard for one topic."""
+
+    def __init__(self, prefix: str, publisher: Publisher, ledger: Ledger, state: Mapping[str, bytes]) -> None:
+        self._prefix, self._publisher, self._ledger = prefix, publisher, ledger
+        names = sorted(name for name in state if name.startswith(prefix))
+        self._number = int(names[-1].removeprefix(prefix)) if names else 0
+        self._unsent = deque(
+            _Bundle(name, 0, msgspec.msgpack.decode(state[name], type=list[Message]), None) for name in names
+        )
+        self._sent: deque[_Bundle] = deque()
+
+    @property
+    def unsent(self) -> list[Message]:
+        return [message for bundle in self._unsent for message in bundle.messages]
+
+    def add(self, messages: list[Message], then: Callable[[], None] | None = None) -> None:
+        """`then` is called when they are sent."""
+        self._number += 1
+        bundle = _Bundle(f"{self._prefix}{self._number:015}", self._ledger.draft.serial, messages, then)
+        self._ledger.draft.state[bundle.name] = msgspec.msgpack.encode(messages)
+        self._unsent.append(bundle)
+
+    def send(self, unsaved_too: bool) -> None:
+        while self._unsent and (unsaved_too or self._unsent[0].serial <= self._ledger.saved_serial):
+            bundle = self._unsent.popleft()
+            bundle.dispatch = self._publisher.send(bundle.messages)
+            self._sent.append(bundle)
+            if bundle.then:
+                bundle.then()
+
+    def strike_off_stored(self) -> None:
+        while self._sent and (dispatch := self._sent[0].dispatch) and dispatch.stored:
+            self._ledger.forget(self._sent.popleft().name)
+
+
+def dead_letter(rejection: Rejection) -> Message:
+    """The record as it came, so that it can be sent again once mended. The headers say what was wrong."""
+    record = rejection.record
+    value = record.value or b""
+    headers = {
+        "fdep.reason": rejection.reason,
+        "fdep.detail": rejection.detail[:1000],
+        "fdep.topic": record.topic,
+        "fdep.partition": record.partition,
+        "fdep.offset": record.offset,
+        "fdep.bytes": len(value),
+    }
+    return Message(
+        record.key and record.key[:_DEAD_KEY_BYTES],
+        value[:_DEAD_LETTER_BYTES],
+        [(name, str(text).encode(errors="replace")) for name, text in headers.items()],
+    )

@@ -1,0 +1,183 @@
+"""One shard: a matcher, the partitions that feed it, and its checkpoints."""
+
+import logging
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import partial
+
+import msgspec
+from kafka import TopicPartition
+from msgspec.structs import asdict, replace
+
+from alarmbus.formats import decode_stored
+from alarmbus.kafka.consumer import AlarmConsumer
+from alarmbus.kafka.partition import Changes, Rejection
+from alarmbus.kafka.publisher import Message, Publisher
+from alarmbus.kafka.shards import label
+from alarmbus.redis.checkpoints import Claim, open_field
+from alarmbus.redis.journal import TOTAL, open_event
+from alarmbus.settings import Settings
+from alarmbus.times import now_ms
+from alarmbus.warning import WarningEvent
+from monitor.delivery import Delivery
+from monitor.matcher import Matcher
+from monitor.service.clock import STATE_FORMAT, PlantClock
+from monitor.service.ledger import Ledger, Writer
+from monitor.service.merge import Merge, Release
+from monitor.service.metrics import Metrics
+from monitor.service.post import Post, dead_letter
+
+_CHECKPOINT_EVERY_S = 1
+_MOST_STUCK_DEAD_LETTER_BYTES = 2**20
+
+_encode = msgspec.json.Encoder().encode
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Surroundings:
+    """What the shards of one monitor share."""
+
+    settings: Settings
+    consumer: AlarmConsumer
+    writer: Writer
+    warnings: Publisher
+    dead_letters: Publisher
+    delivery: Delivery
+    metrics: Metrics
+
+
+class Shard:
+    def __init__(self, claim: Claim, partitions: frozenset[TopicPartition], around: Surroundings) -> None:
+        """Raises FdepError for a checkpoint that it cannot read."""
+        self.name, self.partitions, self._around = claim.shard, partitions, around
+        saved_clock = claim.state.get("clock", _encode(PlantClock()))
+        self.clock = decode_stored("the monitor's state in Redis", saved_clock, PlantClock, STATE_FORMAT)
+        self.matcher = Matcher(around.settings.warnings)
+        self.matcher.restore(_part(claim.state, "matcher/"))
+        self.merge = Merge(partitions, self.matcher.clock_ms)
+        self.sites: set[str] = set()
+        """Seen lately, if the topics are keyed by site."""
+        labels = set(map(label, partitions))
+        feed = {name: value for name, value in claim.feed.items() if name.partition("/")[0] in labels}
+        self.ledger = Ledger(claim, feed, around.writer)
+        self._warnings = Post("warnings/", around.warnings, self.ledger, claim.state)
+        self._dead_letters = Post("dead-letters/", around.dead_letters, self.ledger, claim.state)
+        self._late_counted = self.matcher.late
+        self._checkpoint_at_s = 0.0
+        self.last_was_stale = False
+        around.consumer.start(partitions, feed, or_committed=True)
+        around.consumer.commit(feed)
+        self._deliveries = around.delivery.outbox()
+        self._deliveries.restore(_part(claim.state, "delivery/"))
+        self._deliveries.offer(
+            [msgspec.json.decode(m.value, type=WarningEvent) for m in self._warnings.unsent]
+        )
+        self._close_inherited(claim)
+
+    def work(self, surveyed_ms: int) -> None:
+        """Matches what may be matched now. Raises Fenced."""
+        consumer = self._around.consumer
+        release = self.merge.release(consumer.is_behind, surveyed_ms)
+        self.matcher.stale_before_ms = now_ms() if self._around.settings.monitor.stale_check else None
+        events = self._match(release) if release.chunks else []
+        quiet = not self.merge.records and not any(map(consumer.is_behind, self.partitions))
+        if quiet and (past_ms := self.clock.surely_past(surveyed_ms)) is not None:
+            events += self.matcher.advance(past_ms)
+        if events:
+            stamps = (chunk.stamped_ms for chunk in release.chunks if chunk.alarms)
+            self._record(events, min(stamps, default=None))
+        self.checkpoint(at_once=bool(events or release.rejections))
+
+    def checkpoint(self, at_once: bool) -> None:
+        """Saves once a second, and at once when there is something to send. Raises Fenced."""
+        due = at_once or time.monotonic() >= self._checkpoint_at_s
+        if due:
+            self._checkpoint_at_s = time.monotonic() + _CHECKPOINT_EVERY_S
+            self._gather()
+        membership = self._around.consumer.membership
+        self.ledger.save(due, membership.is_member)
+        # Warnings do not wait for a Redis that is away, so long as no other monitor can have taken over.
+        self._warnings.send(unsaved_too=membership.is_member)
+        self._dead_letters.send(unsaved_too=membership.is_member)
+        if self.ledger.saved_feed:
+            self._around.consumer.commit(self.ledger.saved_feed)
+            self.ledger.saved_feed = {}
+
+    def close(self) -> None:
+        self._around.consumer.stop(self.partitions)
+        self._deliveries.close()
+
+    def _match(self, release: Release) -> list[WarningEvent]:
+        self.clock.hear(release)
+        self.ledger.draft.feed |= release.changes
+        if release.rejections:
+            self._reject(release.rejections)
+        if self._around.settings.monitor.by_site:
+            self.sites |= {alarm.site for alarm in release.alarms}
+        return self.matcher.observe(release.alarms) if release.alarms else []
+
+    def _record(self, events: list[WarningEvent], stamped_ms: int | None = None) -> None:
+        encoded = list(map(_encode, events))
+        self.last_was_stale = events[-1].silenced == "stale"
+        self.ledger.journal(events, encoded)
+        messages = [Message(event.id.encode(), data) for event, data in zip(events, encoded, strict=True)]
+        self._warnings.add(messages, partial(self._announce, events, stamped_ms))
+
+    def _announce(self, events: list[WarningEvent], stamped_ms: int | None) -> None:
+        self._deliveries.offer(events)
+        self._around.metrics.count(events)
+        if stamped_ms is not None:
+            self._around.metrics.latency.observe(max(0, now_ms() - stamped_ms) / 1000)
+        for event in events:
+            log.info("%s", _described(event), extra={"warning": event.id, "seq": event.seq})
+
+    def _reject(self, rejections: list[Rejection]) -> None:
+        publisher = self._around.dead_letters
+        if publisher.problem and publisher.waiting_bytes > _MOST_STUCK_DEAD_LETTER_BYTES:
+            self._around.metrics.dead_letters_dropped.inc(len(rejections))
+        else:
+            self._dead_letters.add(list(map(dead_letter, rejections)))
+
+    def _gather(self) -> None:
+        self._warnings.strike_off_stored()
+        self._dead_letters.strike_off_stored()
+        draft = self.ledger.draft
+        draft.state |= _prefixed(self.matcher.take_changes(), "matcher/")
+        draft.state |= _prefixed(self._deliveries.take_changes(), "delivery/")
+        draft.state["clock"] = _encode(self.clock)
+        by_group, total, onsets = self.matcher.take_score()
+        for group, tally in {**by_group, TOTAL: total}.items():
+            draft.score.update({f"{group}/{measure}": count for measure, count in asdict(tally).items()})
+        self._around.metrics.score(total, onsets)
+        self._around.metrics.late.inc(self.matcher.late - self._late_counted)
+        self._late_counted = self.matcher.late
+
+    def _close_inherited(self, claim: Claim) -> None:
+        """No matcher knows the warnings that were open when `monitor.by_site` was changed."""
+        for name, stored in claim.open.items():
+            last = open_event(stored)
+            if name != open_field(self.name, last.id):
+                self.ledger.draft.open[name] = None
+                outcome = "partial" if last.came_true else "expired"
+                self._record([replace(last, seq=last.seq + 1, event="closed", outcome=outcome, expected=[])])
+
+
+def _described(event: WarningEvent) -> str:
+    site = f" on {event.site}" if event.site else ""
+    notes = ", ".join(filter(None, (event.outcome, event.silenced)))
+    expected = ", ".join(f"{each.alarm} ({each.probability:.0%})" for each in event.expected[:5])
+    more = f" and {len(event.expected) - 5} more" if len(event.expected) > 5 else ""
+    return (
+        f"warning {event.id} {event.event}{site}{notes and f' ({notes})'}: {len(event.seen)} seen, "
+        f"last {event.seen[-1]}{expected and f'; expect {expected}{more}'}"
+    )
+
+
+def _part(fields: Mapping[str, bytes], prefix: str) -> dict[str, bytes]:
+    return {name.removeprefix(prefix): value for name, value in fields.items() if name.startswith(prefix)}
+
+
+def _prefixed(changes: Changes, prefix: str) -> Changes:
+    return {prefix + name: value for name, value in changes.items()}

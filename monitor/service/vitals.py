@@ -1,0 +1,146 @@
+"""How the monitor is doing: its problems, its gauges and its heartbeat."""
+
+import logging
+import os
+import socket
+import time
+
+from alarmbus.kafka.shards import label
+from alarmbus.redis.heartbeats import Heartbeat
+from alarmbus.service.problems import Problems
+from alarmbus.times import now_ms, span_ms, spoken
+from monitor.service.holdings import Holdings
+from monitor.service.lookout import Lookout
+from monitor.service.shard import Surroundings
+
+_BEAT_EVERY_S = 0.25
+_SPLIT_SHOWN_S = 600
+_EMPTIED_SHOWN_S = 10
+
+log = logging.getLogger(__name__)
+
+
+class Vitals:
+    def __init__(
+        self, around: Surroundings, holdings: Holdings, lookout: Lookout, problems: Problems
+    ) -> None:
+        self._around, self._holdings, self._lookout, self._problems = around, holdings, lookout, problems
+        self._name = f"{socket.gethostname()}:{os.getpid()}"
+        self._beat_at_s = 0.0
+        self._caught_up_ms = 0
+        self._stale = False
+        self._shown_until_s: dict[str, float] = {}
+
+    @property
+    def unsaved_bytes(self) -> int:
+        waiting = self._around.warnings.waiting_bytes + self._around.dead_letters.waiting_bytes
+        return waiting + sum(shard.ledger.unsaved_bytes for shard in self._holdings)
+
+    @property
+    def overfull(self) -> bool:
+        return self.unsaved_bytes > self._around.settings.monitor.max_unsaved_mb * 1e6
+
+    def take(self) -> None:
+        if time.monotonic() < self._beat_at_s:
+            return
+        self._beat_at_s = time.monotonic() + _BEAT_EVERY_S
+        self._check_servers()
+        self._check_incidents()
+        sightings = {(site, shard.name) for shard in self._holdings for site in shard.sites}
+        for shard in self._holdings:
+            shard.sites = set()
+        beat = self._heartbeat()
+        self._lookout.tell(beat, sightings)
+        self._set_gauges(beat)
+
+    def _check_servers(self) -> None:
+        around, lookout, update = self._around, self._lookout, self._problems.update
+        # With no shard there is no further write to show that an earlier failure is over.
+        writing = around.consumer.assignment
+        update("redis", lookout.failure or (around.writer.failure if writing else None))
+        update("warnings_topic", around.warnings.problem)
+        update("dead_letter_topic", around.dead_letters.problem)
+        update("stored_data", lookout.unreadable)
+        absent = (
+            "there is no model yet, so no warning can be raised: run the miner, with history to learn from"
+        )
+        update("no_model", absent if lookout.looked and not lookout.current else None)
+        full = "reading is paused until Redis and Kafka store what is waiting; see monitor.max_unsaved_mb"
+        update("overfull", full if self.overfull else None)
+        started = self._holdings.complete and around.consumer.lag is not None and around.warnings.connected
+        update(
+            "joining", None if started else "waiting for the consumer group, the checkpoint and the topics"
+        )
+
+    def _check_incidents(self) -> None:
+        metrics = self._around.metrics
+        while self._lookout.split_sites:
+            site, before, now = self._lookout.split_sites.pop()
+            metrics.split_sites.inc()
+            self._show(
+                "split_site",
+                f"the site {site!r} is on partitions {before} and {now}, so its cascades are missed: "
+                "key the topic by site, or turn monitor.by_site off",
+                _SPLIT_SHOWN_S,
+            )
+        for shard in self._holdings:
+            if shard.ledger.rewrites:
+                metrics.rewrites.inc(shard.ledger.rewrites)
+                shard.ledger.rewrites = 0
+                emptied = (
+                    "Redis was emptied or lost its latest writes: the monitor puts back its state and open"
+                )
+                self._show("redis_emptied", f"{emptied} warnings, but not the journal", _EMPTIED_SHOWN_S)
+        for name, until_s in self._shown_until_s.items():
+            if time.monotonic() > until_s:
+                self._problems.clear(name)
+
+    def _show(self, name: str, message: str, seconds: float) -> None:
+        self._problems.report(name, message)
+        self._shown_until_s[name] = time.monotonic() + seconds
+
+    def _staleness(self) -> dict[str, str]:
+        """A plant whose clock is slow would look calm: its warnings are stale from birth.
+
+        That is for operators to see. It is no unreadiness, as an old log fed for rehearsal does the same.
+        """
+        clocks = [shard.clock for shard in self._holdings if shard.last_was_stale]
+        age_ms = max((clock.written_ms - (clock.event_ms or 0) for clock in clocks), default=0)
+        was_stale, self._stale = self._stale, age_ms > span_ms(self._around.settings.horizon)
+        self._around.metrics.stale.set(self._stale)
+        if not self._stale:
+            return {}
+        message = (
+            f"alarms are {spoken(age_ms / 1000)} old on reaching Kafka, so their warnings are not announced: "
+            "check the source's clock and source.timezone, or turn monitor.stale_check off"
+        )
+        if not was_stale:
+            log.warning("%s", message)
+        return {"stale": message}
+
+    def _heartbeat(self) -> Heartbeat:
+        consumer, shards, now = self._around.consumer, list(self._holdings), now_ms()
+        lag = None if consumer.lag is None else consumer.lag + sum(shard.merge.records for shard in shards)
+        self._caught_up_ms = now if lag == 0 else self._caught_up_ms
+        oldest = [shard.merge.oldest_written_ms or shard.clock.spoke_ms or now for shard in shards]
+        spoke_ms = max((shard.clock.spoke_ms or 0 for shard in shards), default=0)
+        event_times = [at for shard in shards if (at := shard.clock.at(now)) is not None]
+        return Heartbeat(
+            monitor=self._name,
+            partitions=sorted(map(label, self._holdings.by_partition)),
+            all_partitions=sorted(map(label, consumer.survey.ends)) if consumer.survey else [],
+            lag=lag,
+            behind_s=max(0, now - max(min(oldest, default=now), self._caught_up_ms)) / 1000,
+            feed_silent_s=max(0, now - spoke_ms) / 1000 if spoke_ms else None,
+            event_now_ms=max(event_times, default=None),
+            model=self._lookout.current[0].version if self._lookout.current else None,
+            problems=self._problems.current() | self._staleness(),
+        )
+
+    def _set_gauges(self, beat: Heartbeat) -> None:
+        metrics = self._around.metrics
+        metrics.open.set(sum(shard.matcher.open_count for shard in self._holdings))
+        metrics.partitions.set(len(beat.partitions))
+        metrics.behind.set(beat.behind_s)
+        metrics.unsaved.set(self.unsaved_bytes)
+        metrics.last_message.set(max((s.clock.spoke_ms or 0 for s in self._holdings), default=0) / 1000)
