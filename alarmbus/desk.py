@@ -11,6 +11,8 @@ from alarmbus.warning import Silences
 
 DESK_FORMAT = 1
 
+Action = Literal["acknowledge", "shelve", "unshelve", "annotate", "mute", "unmute"]
+
 
 class Signed(Struct, frozen=True, kw_only=True):
     format: int = DESK_FORMAT
@@ -44,7 +46,7 @@ class Acknowledgement(Signed, frozen=True, kw_only=True):
 
 
 class AuditEntry(Signed, frozen=True, kw_only=True):
-    action: Literal["acknowledge", "shelve", "unshelve", "annotate", "mute", "unmute"]
+    action: Action
     group: str
     title: str
     """What the group was called at the time."""

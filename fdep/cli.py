@@ -9,7 +9,9 @@ from alarmbus.errors import FdepError
 from alarmbus.text import plain
 from fdep.commands.backtest import backtest
 from fdep.commands.backup import backup
+from fdep.commands.demo import demo
 from fdep.commands.feed import feed
+from fdep.commands.hash_password import hash_password
 from fdep.commands.import_ import import_
 from fdep.commands.inspect import inspect
 from fdep.commands.mine import mine
@@ -17,6 +19,7 @@ from fdep.commands.models import models
 from fdep.commands.replay import replay
 from fdep.commands.restore import restore
 from fdep.commands.rules import rules
+from fdep.commands.run_console import run_console
 from fdep.commands.run_miner import run_miner
 from fdep.commands.run_monitor import run_monitor
 from fdep.commands.simulate import simulate
@@ -24,6 +27,7 @@ from fdep.commands.status import status
 from fdep.commands.study import study
 
 _COMMANDS = (
+    demo,
     inspect,
     mine,
     rules,
@@ -37,8 +41,9 @@ _COMMANDS = (
     models,
     backup,
     restore,
+    hash_password,
 )
-_SERVICES = (run_miner, run_monitor)
+_SERVICES = (run_miner, run_monitor, run_console)
 
 app = typer.Typer(
     help="Learn a plant's alarm cascades, and warn operators of what comes next.",

@@ -53,7 +53,7 @@ class Desk:
         return [(cursor.decode(), _decode(fields[b"entry"], AuditEntry)) for cursor, fields in entries]
 
     def record(self, decision: Decision, entry: AuditEntry) -> None:
-        """A decision replaces the last on the same subject: a shelf that ends now lifts the one before."""
+        """A decision replaces the last on the same subject: a shelf that has ended lifts the one before."""
         match decision:
             case Note():
                 key, field = self._notes, decision.group.encode()

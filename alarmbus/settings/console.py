@@ -2,8 +2,9 @@
 
 from datetime import timedelta
 from typing import Annotated, Literal, Self, get_args
+from zoneinfo import ZoneInfo
 
-from pydantic import Field, IPvAnyNetwork, SecretStr, StringConstraints, model_validator
+from pydantic import Field, FilePath, IPvAnyNetwork, SecretStr, StringConstraints, model_validator
 
 from alarmbus.settings.base import Duration, Section
 
@@ -33,13 +34,18 @@ class ConsoleSettings(Section):
     allowed_hosts: tuple[str, ...] = ()
     users: dict[UserName, Account] = {}
     proxy: Proxy | None = None
+    cert_file: FilePath | None = None
+    key_file: FilePath | None = None
+    timezone: ZoneInfo = ZoneInfo("UTC")
     session: Duration = Field(timedelta(days=30), ge=timedelta(seconds=1))
     max_feed_silence: Duration = Field(timedelta(minutes=30), ge=timedelta(seconds=1))
     max_shelf: Duration = Field(timedelta(days=7), ge=timedelta(seconds=1))
     audit_retention: Duration = Field(timedelta(days=730), ge=timedelta(days=1))
 
     @model_validator(mode="after")
-    def _one_way_in(self) -> Self:
+    def _fits_together(self) -> Self:
         if self.users and self.proxy:
             raise ValueError("set users or proxy, not both")
+        if self.key_file and not self.cert_file:
+            raise ValueError("key_file needs cert_file")
         return self

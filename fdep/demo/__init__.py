@@ -1,0 +1,1 @@
+"""A small simulated plant, for `fdep demo`."""

@@ -1,0 +1,98 @@
+"""Half a year of ordinary running, and then a bad shift."""
+
+from collections.abc import Iterator
+from importlib.resources import files
+from itertools import accumulate, count, takewhile
+from random import Random
+
+import msgspec
+from msgspec import Struct
+
+from alarmbus.alarm import Alarm, AlarmInfo, Priority
+from alarmbus.log import AlarmLog
+from alarmbus.times import DAY_MS, MINUTE_MS, SECOND_MS
+
+PAST_MS = 180 * DAY_MS
+_FIRST_FAULTS_S = (15, 70, 130)
+_FAULT_EVERY_MS = 7 * MINUTE_MS
+
+
+class Description(Struct, array_like=True):
+    priority: Priority
+    text: str
+    guidance: str = ""
+
+
+class Cascade(Struct):
+    per_week: float
+    steps: list[tuple[str, str, float, float]]
+    name: str = ""
+    guidance: str = ""
+
+    @property
+    def initiator(self) -> str:
+        return self.steps[0][0]
+
+    def unfold(self, start_ms: int, random: Random) -> dict[str, int]:
+        """When each of its alarms begins, this time."""
+        began = {self.initiator: start_ms}
+        for cause, effect, probability, delay_s in self.steps:
+            if cause in began and random.random() < probability:
+                began[effect] = began[cause] + round(delay_s * SECOND_MS * random.lognormvariate(0, 0.25))
+        return began
+
+
+class Plant(Struct):
+    sites: list[str]
+    systems: dict[str, str]
+    alarms: dict[str, Description]
+    background: dict[str, tuple[float, int]]
+    cascades: list[Cascade]
+
+    @classmethod
+    def load(cls) -> "Plant":
+        return msgspec.toml.decode((files(__package__) / "plant.toml").read_bytes(), type=cls)
+
+    def run(self, shift_start_ms: int, shift_end_ms: int, seed: int = 0) -> AlarmLog:
+        """The log from `PAST_MS` before the shift to its end."""
+        random = Random(seed)
+        first_ms = shift_start_ms - PAST_MS
+        faults = [
+            (cascade, random.choice(self.sites), time_ms)
+            for cascade in self.cascades
+            for time_ms in _arrivals(cascade.per_week / 7, first_ms, shift_start_ms - 60 * MINUTE_MS, random)
+        ]
+        faults += self._bad_shift(shift_start_ms, shift_end_ms)
+        alarms = [
+            alarm
+            for cascade, site, start_ms in faults
+            for name, time_ms in cascade.unfold(start_ms, random).items()
+            for alarm in self._stands(name, site, time_ms, random.randint(15, 25) * MINUTE_MS)
+        ]
+        alarms += self._chatter(first_ms, shift_end_ms, random)
+        return AlarmLog.from_alarms(alarms).between(end_ms=shift_end_ms)
+
+    def _bad_shift(self, start_ms: int, end_ms: int) -> Iterator[tuple[Cascade, str, int]]:
+        """Each cascade in turn, far more often than in life, so that there is always something to watch."""
+        opening = [start_ms + seconds * SECOND_MS for seconds in _FIRST_FAULTS_S]
+        later = range(start_ms + _FAULT_EVERY_MS, end_ms, _FAULT_EVERY_MS)
+        for turn, time_ms in enumerate([*opening, *later]):
+            yield self.cascades[turn % len(self.cascades)], self.sites[turn % len(self.sites)], time_ms
+
+    def _chatter(self, start_ms: int, end_ms: int, random: Random) -> Iterator[Alarm]:
+        for name, (bursts_a_day, burst) in self.background.items():
+            for site in self.sites:
+                for time_ms in _arrivals(bursts_a_day, start_ms, end_ms, random):
+                    for repeat in range(random.randint(1, burst)):
+                        yield from self._stands(name, site, time_ms + repeat * 14 * SECOND_MS, 6 * SECOND_MS)
+
+    def _stands(self, name: str, site: str, time_ms: int, for_ms: int) -> tuple[Alarm, Alarm]:
+        words, component = self.alarms[name], name.rpartition(".")[0]
+        system = self.systems[name.partition(".")[0]]
+        info = AlarmInfo(words.text, words.priority, system, component, words.guidance)
+        return Alarm(time_ms, name, site, info=info), Alarm(time_ms + for_ms, name, site, active=False)
+
+
+def _arrivals(per_day: float, start_ms: int, end_ms: int, random: Random) -> list[int]:
+    gaps = (round(random.expovariate(per_day) * DAY_MS) for _ in count())
+    return [start_ms + wait for wait in takewhile(lambda wait: wait < end_ms - start_ms, accumulate(gaps))]

@@ -1,0 +1,5 @@
+"""The operator's console.
+
+`backends` hold the data, in Redis or in memory; `live` watches one; `catalogue`, `board`, `history` and `health`
+say what it means; `actions` change it; `web` serves it to those whom `access` lets in; `look` draws it.
+"""

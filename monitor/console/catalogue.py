@@ -1,0 +1,146 @@
+"""The groups as people see them: the model, with the engineers' notes and the live score."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from functools import cached_property
+from typing import Literal
+
+from msgspec import Struct
+from msgspec.structs import asdict
+
+from alarmbus.alarm import Priority, highest
+from alarmbus.desk import Note
+from alarmbus.model import Occurrence
+from alarmbus.warning import Tally
+from monitor.console.atlas import Atlas, Member, Words
+
+
+class GroupSummary(Struct, frozen=True, kw_only=True):
+    """A group, or a family of overlapping groups. `hits` and `misses` are its settled live predictions."""
+
+    id: str
+    kind: Literal["group", "family"]
+    rank: int
+    title: str
+    family: str | None
+    size: int
+    count: int
+    log10_i_fdep: float
+    priority: Priority
+    initiator: Words
+    systems: list[str]
+    last: datetime | None
+    hits: int
+    misses: int
+    muted: bool
+    new: bool
+
+
+class GroupDetail(GroupSummary, frozen=True, kw_only=True):
+    members: list[Member]
+    groups: list[str]
+    occurrences: list[Occurrence]
+    note: Note | None
+
+
+class Changes(Struct, frozen=True):
+    """How the model in use differs from the one before it."""
+
+    version: int | None
+    previous: int | None
+    added: list[GroupSummary]
+    dropped: list[GroupSummary]
+
+
+@dataclass(frozen=True)
+class Catalogue:
+    atlas: Atlas
+    previous: Atlas = field(default_factory=lambda: Atlas(None))
+    notes: Mapping[str, Note] = field(default_factory=dict)
+    scores: Mapping[str, Tally] = field(default_factory=dict)
+
+    def title(self, group: str) -> str:
+        """The engineers' name for it, or else what it usually begins with."""
+        if (note := self.notes.get(group)) and note.name:
+            return note.name
+        for atlas in self.atlas, self.previous:
+            if entry := atlas.entries.get(group):
+                return atlas.text(entry.alarms[0])
+        return f"Group {group}"
+
+    def search(self, query: str = "", family: str | None = None) -> list[str]:
+        """The ranked ids that hold every word of the query; with `family`, of the groups within that."""
+        if family is None:
+            ids = self.atlas.ranked
+        else:
+            ids = self.atlas.families[family].groups if family in self.atlas.families else []
+        for word in query.casefold().split():
+            alarms = {alarm for alarm in self._alarms if word in self.alarm_text(alarm)}
+            ids = [each for each in ids if self._holds(each, word, alarms)]
+        return ids
+
+    def alarm_text(self, alarm: str) -> str:
+        """All that an alarm can be found by."""
+        info = self.atlas.info.get(alarm)
+        return (f"{alarm} {info.text} {info.system} {info.component}" if info else alarm).casefold()
+
+    def group_text(self, group: str) -> str:
+        note = self.notes.get(group)
+        return (f"{group} {note.name} {note.guidance}" if note else group).casefold()
+
+    def summary(self, group: str) -> GroupSummary:
+        entry, note = self.atlas.entries[group], self.notes.get(group)
+        tallies = [self.scores[each] for each in self.atlas.with_groups(group) if each in self.scores]
+        return GroupSummary(
+            id=group,
+            kind="family" if group in self.atlas.families else "group",
+            rank=self._ranks[entry.family or group],
+            title=self.title(group),
+            family=entry.family,
+            size=len(entry.alarms),
+            count=entry.count,
+            log10_i_fdep=entry.log10_i_fdep,
+            priority=highest(self.atlas.words(alarm).priority for alarm in entry.alarms),
+            initiator=self.atlas.words(entry.alarms[0]),
+            systems=self.atlas.systems(entry.alarms),
+            last=entry.occurrences[0].time if entry.occurrences else None,
+            hits=sum(tally.hits for tally in tallies),
+            misses=sum(tally.misses for tally in tallies),
+            muted=bool(note and note.muted),
+            new=self.previous.model is not None and group not in self.previous.entries,
+        )
+
+    def detail(self, group: str) -> GroupDetail:
+        entry, family = self.atlas.entries[group], self.atlas.families.get(group)
+        return GroupDetail(
+            **asdict(self.summary(group)),
+            members=self.atlas.members(entry),
+            groups=family.groups if family else [],
+            occurrences=entry.occurrences,
+            note=self.notes.get(group),
+        )
+
+    def changes(self) -> Changes:
+        now, before = self.atlas, self.previous
+        if now.model is None or before.model is None:
+            return Changes(now.version, None, [], [])
+        as_it_was = Catalogue(before, notes=self.notes, scores=self.scores)
+        return Changes(
+            now.version,
+            before.version,
+            [self.summary(each) for each in now.ranked if each not in before.entries],
+            [as_it_was.summary(each) for each in before.ranked if each not in now.entries],
+        )
+
+    def _holds(self, group: str, word: str, alarms: set[str]) -> bool:
+        named = any(word in self.group_text(each) for each in self.atlas.with_groups(group))
+        return named or not alarms.isdisjoint(self.atlas.entries[group].alarms)
+
+    @cached_property
+    def _ranks(self) -> dict[str, int]:
+        return {group: rank for rank, group in enumerate(self.atlas.ranked, 1)}
+
+    @cached_property
+    def _alarms(self) -> set[str]:
+        return {alarm for entry in self.atlas.entries.values() for alarm in entry.alarms}

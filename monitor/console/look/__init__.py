@@ -1,0 +1,64 @@
+"""How cascades are drawn, in the console and in the report: templates, styles, and the geometry behind them."""
+
+from datetime import datetime, tzinfo
+
+from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
+
+from alarmbus.alarm import PRIORITIES
+from alarmbus.times import spoken, to_ms
+from monitor.console.look import diagram, timeline
+from monitor.console.look.axis import Axis
+
+
+def environment(zone: tzinfo, package: str) -> Environment:
+    """The shared templates and those of `package`. All that they print is escaped, and times are in `zone`."""
+
+    def local(moment: datetime | float, pattern: str = "%Y-%m-%d %H:%M") -> str:
+        seconds = moment.timestamp() if isinstance(moment, datetime) else moment
+        return datetime.fromtimestamp(seconds, zone).strftime(pattern)
+
+    templates = Environment(
+        loader=ChoiceLoader([PackageLoader(package), PackageLoader(__name__)]),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    templates.filters |= {
+        "local": local,
+        "ms": to_ms,
+        "spoken": spoken,
+        "percent": percent,
+        "number": "{:,.0f}".format,
+        "counted": counted,
+    }
+    templates.globals |= {
+        "PRIORITIES": PRIORITIES,
+        "Axis": Axis,
+        "diagram": diagram,
+        "timeline": timeline,
+        "zone": str(zone),
+    }
+    return templates
+
+
+def percent(share: float | None) -> str:
+    """Rounding never makes a thing look certain, or impossible.
+
+    >>> percent(0.856), percent(0.997), percent(1), percent(0.002), percent(None)
+    ('86%', '99%', '100%', '0.2%', '–')
+    """
+    if share is None:
+        return "–"
+    if 0 < share < 0.0095:
+        return f"{100 * share:.1g}%" if share >= 0.0001 else "<0.01%"
+    return f"{min(share, 0.99) if share < 1 else share:.0%}"
+
+
+def counted(count: int, one: str, many: str | None = None) -> str:
+    """
+    >>> counted(1, "alarm"), counted(1200, "alarm"), counted(2, "family", "families")
+    ('1 alarm', '1,200 alarms', '2 families')
+    """
+    return f"{count:,} {one if count == 1 else many or one + 's'}"

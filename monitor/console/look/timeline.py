@@ -1,0 +1,44 @@
+"""What of a cascade is drawn, and on what scale."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from alarmbus.alarm import PRIORITIES
+from monitor.console.atlas import Member
+from monitor.console.board import Awaited, Fired, WarningView
+from monitor.console.look.axis import Axis
+
+_FIRED_ROWS = 4
+_EXPECTED_ROWS = 6
+_LEAST_SPAN_S = 30
+_MARGIN = 0.03
+
+
+@dataclass(frozen=True)
+class Timeline:
+    axis: Axis
+    """In seconds since the epoch."""
+    fired: Sequence[Fired]
+    expected: Sequence[Awaited]
+
+
+def warning_timeline(warning: WarningView, whole: bool = False) -> Timeline:
+    """Unless `whole`, a flood is cut to its first and latest alarms, and the gravest of those to come."""
+    fired, expected = warning.fired, warning.expected
+    if not whole:
+        if len(fired) > _FIRED_ROWS:
+            fired = [fired[0], *fired[1 - _FIRED_ROWS :]]
+        gravest = sorted(expected, key=lambda each: (-PRIORITIES.index(each.priority), each.due))
+        expected = sorted(gravest[:_EXPECTED_ROWS], key=lambda each: each.due)
+    start = fired[0].time.timestamp()
+    end = max(moment.timestamp() for moment in (fired[-1].time, *(each.latest for each in expected)))
+    return Timeline(_with_margins(start, max(end, start + _LEAST_SPAN_S)), fired, expected)
+
+
+def delay_axis(members: Sequence[Member]) -> Axis:
+    return _with_margins(0, max(member.delay_s for member in members) or 1)
+
+
+def _with_margins(start: float, end: float) -> Axis:
+    margin = _MARGIN * (end - start)
+    return Axis(start - margin, end + margin)

@@ -1,0 +1,1 @@
+"""The console over HTTP: pages for people, and JSON for programs."""

@@ -1,0 +1,44 @@
+// Makes the live parts of the page equal to a fresh copy, keeping the focus, the scroll and what is being typed.
+
+export function patchPage(fresh) {
+  const focused = document.activeElement;
+  for (const part of fresh.querySelectorAll("[data-live]")) patch(document.getElementById(part.id), part);
+  if (focused.isConnected && focused !== document.activeElement) focused.focus({ preventScroll: true });
+}
+
+function patch(old, fresh) {
+  if (old.nodeType !== Node.ELEMENT_NODE) {
+    if (old.nodeValue !== fresh.nodeValue) old.nodeValue = fresh.nodeValue;
+    return;
+  }
+  if (old.dataset.version && old.dataset.version === fresh.dataset.version) return;
+  if (old.nodeName === "SELECT" && old === document.activeElement) return;
+  if (old.nodeName !== "DETAILS") patchAttributes(old, fresh);
+  patchChildren(old, fresh);
+}
+
+function patchAttributes(old, fresh) {
+  for (const name of old.getAttributeNames()) if (!fresh.hasAttribute(name)) old.removeAttribute(name);
+  for (const { name, value } of fresh.attributes) if (old.getAttribute(name) !== value) old.setAttribute(name, value);
+}
+
+// A node is matched by its id, or else with the next of its kind, so a warning never turns into another.
+function patchChildren(parent, fresh) {
+  const key = (node) => `${node.nodeName}#${node.id ?? ""}`;
+  const spare = new Map();
+  for (const node of parent.childNodes) {
+    if (!spare.has(key(node))) spare.set(key(node), []);
+    spare.get(key(node)).push(node);
+  }
+  const wanted = [...fresh.childNodes].map((node) => {
+    const old = spare.get(key(node))?.shift();
+    if (old) patch(old, node);
+    return old ?? node;
+  });
+  for (const node of [...spare.values()].flat()) node.remove();
+  let next = parent.firstChild;
+  for (const node of wanted) {
+    if (node === next) next = next.nextSibling;
+    else parent.insertBefore(node, next);
+  }
+}
