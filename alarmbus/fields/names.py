@@ -116,6 +116,10 @@ def role_of(name: str) -> Role | None:
     whole, parts = squeezed(name), set(words(name))
     if role := _JOINED_TIMES.get(whole) or next((role for role in _WHOLE if whole in _WHOLE[role]), None):
         return role
+    # A nested field, as in payload.site, goes by its inner name, unless that is as vague as in device.name.
+    inner = name.partition(".")[2]
+    if squeezed(inner) != "name" and any(squeezed(inner) in names for names in _WHOLE.values()):
+        return role_of(inner)
     if parts & _ACKNOWLEDGED:
         return Role.OTHER_TIME if parts & _TIMELY else Role.ACKNOWLEDGED
     if parts & _NOT_THE_EVENT:
@@ -126,8 +130,7 @@ def role_of(name: str) -> Role | None:
         return role
     if whole.endswith(("type", "kind")) and whole.startswith(tuple(_ALARM.split())):
         return Role.CONDITION
-    # A nested field, as in payload.alarm, goes by its last step.
-    return role_of(name.rpartition(".")[2]) if "." in name else None
+    return role_of(inner) if inner else None
 
 
 def alarm_id(parts: Iterable[str]) -> str:

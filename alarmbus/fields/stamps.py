@@ -2,6 +2,7 @@
 
 import re
 from datetime import UTC, date, datetime
+from functools import lru_cache
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
@@ -12,14 +13,21 @@ LONGEST = 80
 PAST_THE_HOUR = r":([0-9]{1,2})(?::([0-9]{1,2})(?:[.,:]([0-9]{1,9}))?)?"
 """Minutes, seconds and their fraction, in syntax that both Python and polars take."""
 
-_MONTHS = {
-    name: number
-    for number, names in enumerate(
-        ["jan january januar janv janvier ene", " feb february februar févr février", " mar march mär märz mrz\n        mars", " apr april avr avril abr", " may mai", " jun june juni juin", " jul july juli juil juillet", " aug august\n        août ago", " sep sept september septembre", " oct october okt oktober octobre", " nov november novembre", " dec\n        december dez dezember déc décembre dic"],
-        start=1,
-    )
-    for name in names.split()
-}
+_MONTH_NAMES = (
+    "jan january januar janv janvier ene",
+    "feb february februar févr février",
+    "mar march mär märz mrz mars",
+    "apr april avr avril abr",
+    "may mai",
+    "jun june juni juin",
+    "jul july juli juil juillet",
+    "aug august août ago",
+    "sep sept september septembre",
+    "oct october okt oktober octobre",
+    "nov november novembre",
+    "dec december dez dezember déc décembre dic",
+)
+_MONTHS = {name: number for number, names in enumerate(_MONTH_NAMES, start=1) for name in names.split()}
 # Abbreviations that mean one offset the world over. CST, IST and BST do not.
 _ZONE_HOURS = {"z": 0, "utc": 0, "gmt": 0, "cet": 1, "cest": 2, "mez": 1, "mesz": 2, "eet": 2, "eest": 3}
 _ZONE_HOURS |= {"est": -5, "edt": -4, "mst": -7, "mdt": -6, "pst": -8, "pdt": -7, "jst": 9, "aest": 10}
@@ -34,7 +42,7 @@ _CLOCK = re.compile(
     r"(?(sign)(?: [a-z]{3,4}$|\[[a-z_/]+\]$)?)"
 )
 _WITHOUT_COLONS = re.compile(
-    r"^((?:19|20)[0-9]{6}[t _-]?|[0-9]{1,4}[-./][0-9]{1,2}[-./][0-9]{1,4}[t _-])"
+    r"^((?:19|20)[0-9]{6}[t _-]?|[0-9]{1,4}[-./][0-9a-z]{1,3}[-./][0-9]{1,4}[t _-])"
     r"([0-9]{2}|[0-9](?=[.-]))([.-]?)([0-9]{2})\3([0-9]{2})(?![0-9])"
 )
 _FILLER = re.compile(
@@ -92,6 +100,7 @@ def _offset_ms(clock: re.Match[str]) -> int | None:
     return _ZONE_HOURS[clock["zone"]] * HOUR_MS if clock["zone"] in _ZONE_HOURS else None
 
 
+@lru_cache(4096)
 def _day_ms(text: str, order: DateOrder) -> int | None:
     parts = re.findall(r"[0-9]+|[^\W\d_]+", _FILLER.sub(" ", text))
     if len(parts) == 1 and len(parts[0]) == 8:

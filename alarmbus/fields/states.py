@@ -30,6 +30,7 @@ _WORDS = {
         """active act activated activation alarm alarmed alarming alm inalm inalarm on set raise raised
         occurred occur occurrence came come coming incoming appeared new open opened start started triggered
         trigger tripped firing problem fault failed down abnormal offnormal asserted cfn hi lo hihi lolo
+        high low
         unack unacked unacknowledged gekommen kommt kommend aktiv apparition apparu actif activa activo
         attivo""",
     ),

@@ -37,11 +37,12 @@ def find_header(rows: Sequence[Sequence[str]], source: SourceSettings) -> Header
         cells = [cell.strip()[:200] for cell in row[:200] if cell.strip()]
         if len(cells) < 2:
             continue
-        if any(_is_value(cell) for cell in cells):
+        values = [cell for cell in cells if _is_value(cell)]
+        roles = [given.get(squeezed(cell)) or role_of(cell) for cell in cells if cell not in values]
+        essentials = (Role.TIME in roles) + bool(_NAMING.intersection(roles))
+        if values and not (essentials == 2 and all(len(value) < 5 for value in values)):
             data_rows += 1
             continue
-        roles = [given.get(squeezed(cell)) or role_of(cell) for cell in cells]
-        essentials = (Role.TIME in roles) + bool(_NAMING.intersection(roles))
         known = sum(role is not None for role in roles)
         # Far down, a row without a time is a damaged row, unless it names what a header names.
         if essentials == 2 or data_rows < 5:

@@ -67,10 +67,11 @@ def lay_out(table: Table, source: SourceSettings) -> Layout:
                 check_wording(table.cells[name], doubts)
     doubts.settle(table.name)
 
-    columns = {"time": list(time), "alarm": alarm, "site": [site], "state": [state], "end": list(end)}
-    columns |= {detail: [name] for detail, name in details.items()}
-    used = {role: list(filter(None, names)) for role, names in columns.items() if any(names)}
-    return Layout(used, stamps, clocks, ends, states, doubts.notes)
+    columns = {"time": list(time), "alarm": alarm}
+    columns |= {role: [name] for role, name in {"site": site, "state": state, **details}.items() if name}
+    if ends is not None:
+        columns["end"] = list(end)
+    return Layout(columns, stamps, clocks, ends, states, doubts.notes)
 
 
 def _with_ends(
@@ -103,8 +104,8 @@ def _states(
     if ends is not None and not chosen_by_user and _rows_are_whole_alarms(clocks, ends, states):
         return None, all_active
     doubts.questions += asked.questions
-    if state and not chosen_by_user:
-        check_balance(state, states, doubts)
+    if state and not chosen_by_user and not asked.questions:
+        check_balance(table.cells[state], states, doubts)
     return state, states
 
 

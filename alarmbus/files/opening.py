@@ -1,4 +1,4 @@
-"""From a path to tables. The content decides the format: exports are often misnamed, and a pipe has no name."""
+"""From a path to tables. Content decides the format: exports are often misnamed, and a pipe has no name."""
 
 import gzip
 import re
@@ -16,13 +16,14 @@ from alarmbus.errors import FdepError
 from alarmbus.fields import limits
 from alarmbus.files.delimited import read_delimited
 from alarmbus.files.frames import read_parquet
+from alarmbus.files.header import ROWS_SEARCHED
 from alarmbus.files.records import read_json_array, read_json_lines
 from alarmbus.files.table import Table
 from alarmbus.settings.source import SourceSettings
 
 _GZIP, _PARQUET, _WORKBOOKS = b"\x1f\x8b", b"PAR1", (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _JSON_ARRAY = re.compile(r"\ufeff?\s*\[\s*[{\]]")
-_JSON_LINES = re.compile(r'(?:\s*(?:#|//).*\n){0,100}\s*\{\s*"')
+_JSON_OBJECT = r'^\s*\{\s*"'
 # A few accented letters in a log of tags are too little to tell the national code pages apart.
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
 
@@ -48,11 +49,9 @@ def open_tables(path: Path, source: SourceSettings) -> list[Table]:
     if _JSON_ARRAY.match(text):
         return [read_json_array(file, text)]
     lines = _lines(file, text)
-    return [
-        read_json_lines(file, lines)
-        if _JSON_LINES.match(text)
-        else read_delimited(file, lines, encoding, source)
-    ]
+    if lines.head(ROWS_SEARCHED).str.contains(_JSON_OBJECT).any():
+        return [read_json_lines(file, lines)]
+    return [read_delimited(file, lines, encoding, source)]
 
 
 def _bounded(file: str, stream: IO[bytes] | gzip.GzipFile) -> bytes:

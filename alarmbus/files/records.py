@@ -22,7 +22,7 @@ def read_json_lines(file: str, lines: pl.Series) -> Table:
         try:
             record = decode(line)
         except (ValueError, RecursionError):
-            if line.strip() and not line.startswith(("#", "//")):
+            if line.strip() and not line.startswith(("#", "//", "```")):
                 broken.append(Skipped(file, number, "it is not a JSON object"))
         else:
             if record.get("heartbeat") is not True:

@@ -40,7 +40,7 @@ def choose_state(table: Table, source: SourceSettings, taken: Collection[str], d
     values = "; ".join(f"{name!r} holds {some(_commonest(table.cells[name]))}" for name in found[:3])
     choices = [_choice(table.cells[name], source, name in understood) for name in found]
     doubts.ask(f"Which rows are activations? {values}.", [*choices, _NO_STATE])
-    return None
+    return found[0]
 
 
 def states_in(column: pl.Series, source: SourceSettings) -> pl.Series:
@@ -56,11 +56,8 @@ def states_in(column: pl.Series, source: SourceSettings) -> pl.Series:
 
 def _candidates(table: Table, source: SourceSettings, taken: Collection[str]) -> list[str]:
     named = [name for name in table.having(Role.STATE, Role.KIND) if name not in taken]
-    others = [
-        name
-        for name in table.samples
-        if name not in taken and role_of(name) in (None, Role.CONDITION, Role.PRIORITY, Role.TEXT)
-    ]
+    roles = {None, Role.CONDITION, Role.PRIORITY, Role.TEXT} | ({Role.ALARM} if source.alarm else set())
+    others = [name for name in table.samples if name not in taken and role_of(name) in roles]
     if source.active:
         wanted = set(map(folded, source.active))
         holding = [
@@ -85,6 +82,9 @@ def _spells_out_states(column: pl.Series) -> bool:
     said = [value for value in values if is_state_word(value) and usual_state(value) is not State.ACTIVE]
     if role_of(column.name) in (Role.STATE, Role.KIND):
         return bool(said)
+    if role_of(column.name) is Role.PRIORITY:
+        # Network managers give a clear the severity "cleared", but "normal" is a priority like any other.
+        said = [value for value in said if folded(value) != "normal"]
     return bool(said) and column.is_in(said).sum() > UNREADABLE_SHARE * len(column)
 
 
@@ -119,16 +119,19 @@ def _agree(table: Table, names: list[str], source: SourceSettings) -> bool:
 def _choice(column: pl.Series, source: SourceSettings, understood: bool) -> str:
     if understood:
         return option("state", column.name)
-    likely = [
-        value for value in _commonest(column) if is_state_word(value) and usual_state(value) is State.ACTIVE
-    ]
-    return f"{option('state', column.name)} {option('active', *likely[:4] or ['VALUE'])}"
+    likely = []
+    if _spells_out_states(column):
+        values = [value for value in _commonest(column) if usual_state(value) in (State.ACTIVE, None)]
+        likely = [value for value in values if is_state_word(value)] or values
+    return f"{option('state', column.name)} {option('active', *likely[:6] or ['VALUE'])}"
 
 
-def check_balance(name: str, states: pl.Series, doubts: Doubts) -> None:
+def check_balance(column: pl.Series, states: pl.Series, doubts: Doubts) -> None:
     """Some exports have one row for each alarm, with a state that tells what has since become of it."""
-    active, clear = ((states == state.value).sum() for state in (State.ACTIVE, State.CLEAR))
-    if len(states) >= 20 and (clear > 3 * active or (not clear and len(states) > 4 * active)):
+    is_active = states == State.ACTIVE.value
+    name, active = column.name, len(is_active.arg_true())
+    # In a log of events, each activation is cleared once and acknowledged once.
+    if (column.filter(~is_active).unique_counts() > 1.5 * active + 5).any():
         question = f"By {name!r}, only {active} of {len(states)} rows are activations. Is that so?"
         doubts.ask(question, [option("state", name), _NO_STATE])
 

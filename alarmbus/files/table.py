@@ -128,7 +128,7 @@ def _check_fields(file: str, cells: pl.DataFrame, lines: pl.Series) -> None:
         if (column.str.len_bytes() > limits.FIELD_CHARACTERS).any():
             for line in lines.filter(column.str.len_chars() > limits.FIELD_CHARACTERS):
                 raise FdepError(
-                    f"{file}, line {line}: {column.name!r} is longer than {limits.FIELD_CHARACTERS} characters"
+                    f"{file}, line {line}: {column.name!r} is over {limits.FIELD_CHARACTERS} characters"
                 )
 
 

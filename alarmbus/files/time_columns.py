@@ -25,14 +25,10 @@ def choose_time(table: Table, source: SourceSettings, doubts: Doubts) -> Columns
         shapes = [shape_of(table.samples.get(name, [])) for name in chosen]
         if shapes == ["date"] and not source.time_unit:
             raise _no_time_of_day(table, chosen[0])
-        return (
-            tuple(sorted(chosen, key=lambda name: shapes[chosen.index(name)] == "clock"))
-            if len(chosen) == 2
-            else chosen
-        )
+        return chosen[::-1] if shapes == ["clock", "date"] else chosen
     named = table.having(Role.TIME)
     prime = [name for name in named if not _BOOKKEEPING.intersection(words(name))]
-    unnamed = [name for name in table.samples if role_of(name) is None]
+    unnamed = [name for name in table.samples if role_of(name) in (None, Role.STATE)]
     found = _candidates(table, prime) or _candidates(table, named) or _candidates(table, named + unnamed)
     if not found:
         for name in named + unnamed:
@@ -64,7 +60,9 @@ def choose_end(table: Table, source: SourceSettings, time: Columns) -> Columns:
 def _candidates(table: Table, names: Sequence[str]) -> list[Columns]:
     shapes = {name: shape_of(table.samples[name]) for name in names}
     numbers = {
-        name: _middle(table.samples[name]) for name in names if shapes[name] == "number" and role_of(name)
+        name: _middle(table.samples[name])
+        for name in names
+        if shapes[name] == "number" and role_of(name) in (Role.TIME, Role.END)
     }
     dates = [
         name
@@ -77,11 +75,9 @@ def _candidates(table: Table, names: Sequence[str]) -> list[Columns]:
     pairs: list[Columns] = [(date, clock) for date in dates for clock in clocks if date != clock]
     single = stamps + [name for name, middle in numbers.items() if epoch_unit(middle)]
     found = pairs + [(name,) for name in single if not (pairs and name in dates)]
-    return found or [
-        (name,)
-        for name, middle in numbers.items()
-        if (middle < EPOCH_RANGES["s"][0] and not dates) or dates == [name]
-    ]
+    # A small number is a time only for want of anything better.
+    small = [name for name, middle in numbers.items() if middle < EPOCH_RANGES["s"][0]]
+    return found or [(name,) for name in small if set(dates) <= {name}]
 
 
 def _middle(values: Sequence[str]) -> float:

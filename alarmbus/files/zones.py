@@ -14,9 +14,9 @@ _JITTER_MS = 30 * SECOND_MS
 
 
 def to_utc(clock_ms: Times, series: Times, zone: ZoneInfo) -> tuple[Times, int]:
-    """Also counts the rows in autumn's repeated hour that could not be placed, and were put in its first pass.
+    """Also counts the rows in autumn's repeated hour that could not be placed, and went to its first pass.
 
-    Rows are in the order of their file; `series` tells apart the files and sites that each keep an order.
+    Rows are in the order of their file; `series` tells the files apart.
     """
     if zone.key == "UTC" or not len(clock_ms):
         return clock_ms, 0

@@ -35,7 +35,7 @@ class Decoder(ABC):
         """None is a sound message that holds no alarm. Raises Rejected, and nothing else."""
 
     def take_changes(self) -> dict[str, bytes | None]:
-        """What the format must remember, changed since the last call; None deletes. Save it with the offsets."""
+        """Changes to what the format must remember; None deletes. Save them with the offsets."""
         return {}
 
     def restore(self, fields: Mapping[str, bytes]) -> None:  # noqa: B027

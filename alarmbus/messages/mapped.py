@@ -82,9 +82,9 @@ class MappedDecoder(Decoder):
         """`"status": "cleared"` is no activation, even though nobody has mapped that field."""
         for name in fields.having(Role.STATE, Role.KIND):
             word = fields.text(name) or ""
-            if self._state_of(word) in (State.CLEAR, State.OTHER):
-                if role_of(name) is Role.STATE or is_state_word(word):
-                    return word
+            says_state = role_of(name) is Role.STATE or is_state_word(word)
+            if says_state and self._state_of(word) in (State.CLEAR, State.OTHER):
+                return word
         return ""
 
 

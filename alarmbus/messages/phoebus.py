@@ -55,7 +55,9 @@ class PhoebusDecoder(Decoder):
     def __init__(self, source: SourceSettings) -> None:
         super().__init__(source)
         self._priorities = {severity: priority_of(severity, source) or "high" for severity in _ALARMING}
-        self.restore({})
+        self._leaves: dict[str, _Leaf] = {}
+        self._tree = Tree()
+        self._changes: dict[str, _Leaf | _StoredConfig | None] = {}
 
     def decode(self, key: bytes | None, value: bytes | None, timestamp_ms: int) -> Alarm | None:
         kind, _, path = (key or b"").decode(errors="replace").partition(":")
@@ -73,12 +75,10 @@ class PhoebusDecoder(Decoder):
 
     def take_changes(self) -> dict[str, bytes | None]:
         changes, self._changes = self._changes, {}
-        return {field: record and msgspec.json.encode(record) for field, record in changes.items()}
+        return {field: msgspec.json.encode(record) if record else None for field, record in changes.items()}
 
     def restore(self, fields: Mapping[str, bytes]) -> None:
-        self._leaves: dict[str, _Leaf] = {}
-        self._tree = Tree()
-        self._changes: dict[str, _Leaf | _StoredConfig | None] = {}
+        self._leaves, self._tree, self._changes = {}, Tree(), {}
         for field, stored in fields.items():
             kind, _, path = field.partition(":")
             if kind == "state":
@@ -96,7 +96,7 @@ class PhoebusDecoder(Decoder):
                 return  # only says who is about to delete it
             self._admit(path, "")
         if self._tree.put(path, config):
-            self._changes[f"config:{path}"] = config and _StoredConfig(_FORMAT, config)
+            self._changes[f"config:{path}"] = _StoredConfig(_FORMAT, config) if config else None
 
     def _change(self, path: str, state: _State, record_ms: int) -> Alarm | None:
         if state.severity is None:

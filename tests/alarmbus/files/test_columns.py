@@ -1,0 +1,187 @@
+"""Exports in the manner of real systems: read rightly, or refused with options that work."""
+
+import re
+import shlex
+
+import pytest
+
+from alarmbus.alarm import AlarmInfo
+
+
+def export(header, *rows):
+    """`@` stands for a time, one minute after the row before."""
+    return "\n".join([header, *(row.replace("@", f"2026-03-14 08:{n:02}:00") for n, row in enumerate(rows))])
+
+
+def events(read, text, **settings):
+    return " ".join(
+        f"{'+' if active else '-'}{site}{':' * bool(site)}{name}"
+        for _, name, site, active in read.rows(text, **settings)
+    )
+
+
+def first_choices(refusal):
+    """The settings of a user who takes the first option offered for each question."""
+    settings = {}
+    for choice in re.findall(r"\n  \S.*\n {6}(--.*?)(?:   \(.*)?$", refusal, re.MULTILINE):
+        typed = shlex.split(choice)
+        for flag, value in zip(typed[::2], typed[1::2], strict=True):
+            key = flag.removeprefix("--").replace("-", "_")
+            settings[key] = [*settings.get(key, []), value] if key in ("time", "alarm", "active") else value
+    return settings
+
+
+@pytest.mark.parametrize(
+    ("column", "came", "acknowledged", "went"),
+    [
+        ("State", "UNACK_ALM", "ACK_ALM", "ACK_RTN"),
+        ("State", "ACT/UNACK", "ACT/ACK", "INACT/ACK"),
+        ("Event State", '"Active, Unacknowledged"', '"Active, Acknowledged"', '"Cleared, Unacknowledged"'),
+        ("Status", "Came in", "Acknowledged", "Went out"),
+        ("Zustand", "K", "KQ", "KGQ"),
+        ("Transition", "In Alarm", "Acked", "Out of alarm"),
+        ("Event", "RAISED", "ACK", "Return to Normal"),
+        ("Status", "PROBLEM", "Shelved", "RESOLVED"),
+        ("AlarmState", "ActiveUnacked", "ActiveAcked", "NotActive"),
+    ],
+)
+def test_clears_and_acknowledgements_are_not_activations(read, column, came, acknowledged, went):
+    text = export(
+        f"Timestamp,Tag,{column}", f"@,A,{came}", f"@,A,{acknowledged}", f"@,A,{went}", f"@,B,{came}"
+    )
+    assert events(read, text) == "+A -A +B"
+
+
+UNDERSTOOD = {
+    "truth values": (export("ts,name,active", "@,A,TRUE", "@,A,false"), "+A -A"),
+    "an acknowledgement in its own column": (
+        export("EventTimeStamp,SourceName,Active,Acked", "@,A,1,0", "@,A,1,1", "@,A,0,1", "@,A,1,1"),
+        "+A -A +A",
+    ),
+    "a state of delivery beside the real one": (
+        export("Time,Alarm,Transition,MailState", "@,A,Occurred,Waiting", "@,A,Cleared,Sent"),
+        "+A -A",
+    ),
+    "one row for each alarm, with what became of it": (
+        export("Time,Recovery time,Status,Problem", "@,2026-03-14 09:00:00,RESOLVED,A", "@,,PROBLEM,B"),
+        "+A +B -A",
+    ),
+    "one row for each event, each with the time of the clear": (
+        export(
+            "Time,Clear Time,Status,Alarm", *(f"@,2026-03-14 08:02:00,{s},A" for s in ("On", "Ack", "Off"))
+        ),
+        "+A -A",
+    ),
+    "an end that was never set": (
+        export("TimeIn,TimeOut,AckTime,Message", "@,1899-12-30 00:00:00,@,A"),
+        "+A",
+    ),
+    "two possible ends": (
+        export("Start,End Time,Reset Time,Alarm", "@,2026-03-15 08:00,2026-03-16 08:00,A"),
+        "+A",
+    ),
+    "a duration": (export("time,alarm,Time Out", "@,A,1800000000"), "+A"),
+    "areas of one plant": (export("Time,Unit,Tag", "@,U1,A", "@,U2,B"), "+A +B"),
+    "turbines": (export("Time,Turbine,Code", "@,T1,A", "@,T2,A"), "+T1:A +T2:A"),
+    "a message that quotes the reading": (
+        export("Time,Tag,Message", "@,A,High 91.5", "@,A,High 102"),
+        "+A +A",
+    ),
+    "a serial number of occurrences": (
+        export("Time,AlarmID,Message", *(f"@,{900 + n},A" for n in range(25))),
+        " ".join(["+A"] * 25),
+    ),
+    "a normal priority": (export("time,alarm,priority", "@,A,Normal", "@,B,High"), "+A +B"),
+    "the time of storing": (export("time,received_at,alarm", "@,2026-03-15 08:00,A"), "+A"),
+    "an empty state": (export("time,alarm,state", "@,A,", "@,A,clear"), "+A -A"),
+}
+
+
+@pytest.mark.parametrize("case", UNDERSTOOD)
+def test_understood_without_options(read, case):
+    text, expected = UNDERSTOOD[case]
+    assert events(read, text) == expected
+
+
+ASKED = {
+    "two times": (export("Source Time,Server Time,Alarm", "@,2026-03-15 08:00,A"), "+A"),
+    "a tag and its condition": (export("Time,Source,Condition", "@,A,HI", "@,A,LO"), "+A.HI +A.LO"),
+    "an alarm column that holds the condition": (export("Time,Tag,Alarm", "@,A,HI", "@,B,HI"), "+A.HI +B.HI"),
+    "a tag with several messages": (export("Time,Tag,Message", "@,A,hot", "@,A,cold"), "+A.hot +A.cold"),
+    "devices": (export("time,device_id,alarm_id", "@,1,A", "@,2,A"), "+1:A +2:A"),
+    "unknown names": (export("時刻,番号,警報", "@,1,A", "@,2,B"), "+A +B"),
+    "a clear given as a severity": (
+        export("Time,Alarm Name,Severity", "@,A,Major", "@,B,Minor", "@,A,Cleared"),
+        "+A +B -A",
+    ),
+    "an empty action": (export("Time,Source,Action", "@,A,", "@,A,ACK", "@,A,OK", "@,B,"), "+A -A +B"),
+    "states under an unknown name": (export("time,alarm,what", "@,A,raised", "@,A,cleared"), "+A -A"),
+}
+
+
+@pytest.mark.parametrize("case", ASKED)
+def test_a_doubt_is_refused_with_options_that_settle_it(read, case):
+    text, expected = ASKED[case]
+    assert events(read, text, **first_choices(read.refusal(text))) == expected
+
+
+def test_all_doubts_come_in_one_message(read):
+    text = (
+        "TimeString;MsgText;StateAfter;PLC\n"
+        "05/03/2026 08:00;A;1;P\n05/03/2026 08:01;A;3;P\n05/03/2026 08:02;A;0;P\n05/03/2026 08:03;A;1;Q"
+    )
+    refusal = read.refusal(text)
+    assert all(
+        option in refusal for option in ("--date-order dmy", "--state StateAfter --active", "--site PLC")
+    )
+    assert events(read, text, date_order="dmy", active=1, site="plc") == "+P:A -P:A +Q:A"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        export("time,alarm,state", "@,A,1", "@,A,2"),
+        export("time,alarm,eventtype", "@,A,0", "@,A,1"),
+        export("time,alarm,status", "@,A,foo", "@,A,bar"),
+        export("time,alarm,status", "@,A,Open", *["@,A,Closed"] * 9),
+        export("time,message", "@,Pump trip", "@,Pump trip - cleared"),
+    ],
+)
+def test_a_state_that_is_not_understood_is_not_ignored(read, text):
+    assert "--state none" in read.refusal(text)
+    assert read(text, state="none").log.active.all()
+
+
+def test_codes_mean_what_the_user_says(read):
+    text = export("time,alarm,code", "@,A,0", "@,A,2", "@,A,1")
+    assert events(read, text, state="code", active=0) == "+A"
+    assert events(read, text, state="CODE", active=0, clear=1) == "+A -A"
+    assert "no activations" in read.refusal(text, state="code", active=9)
+
+
+def test_a_possible_site_is_pointed_out_once_the_user_has_named_the_alarm(read):
+    assert "--site host" in read(export("time,host,code", "@,1,A", "@,2,A"), alarm="code").parts[0].notes[0]
+
+
+def test_a_mistyped_column_is_refused_with_those_that_exist(read):
+    assert "no column 'tga' for --alarm. It has: time, tag" in read.refusal(
+        export("time,tag", "@,A"), alarm="tga"
+    )
+
+
+def test_numeric_priorities_count_only_when_mapped(read):
+    text = export("time,alarm,priority", "@,A,1")
+    assert read(text).log.info == {}
+    assert read(text, priorities={"1": "critical"}).log.info == {"A": AlarmInfo(priority="critical")}
+
+
+def test_ignitions_journal_is_known_by_its_columns(read):
+    text = export(
+        "id,eventid,source,displaypath,priority,eventtype,eventflags,eventtime",
+        "1,a,evt:System Startup,,0,0,1,@",
+        "2,b,prov:default:/tag:P1:/alm:Hot,Pump 1,3,0,0,@",
+        "3,b,prov:default:/tag:P1:/alm:Hot,Pump 1,3,2,8,@",
+        "4,b,prov:default:/tag:P1:/alm:Hot,Pump 1,3,1,24,@",
+    )
+    assert events(read, text) == "+prov:default:/tag:P1:/alm:Hot -prov:default:/tag:P1:/alm:Hot"
+    assert list(read(text).log.info.values()) == [AlarmInfo("Pump 1", "high")]
