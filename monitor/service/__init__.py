@@ -40,13 +40,12 @@ def serve(settings: Settings, service: Service) -> None:
         monitor = Monitor(around, stack.enter_context(Lookout(store, settings.monitor)), service)
         while not service.stopping.is_set():
             monitor.turn()
-            service.beat()
         monitor.finish()
 
 
 class Monitor:
     def __init__(self, around: Surroundings, lookout: Lookout, service: Service) -> None:
-        self._around, self._lookout = around, lookout
+        self._around, self._lookout, self._service = around, lookout, service
         self._holdings = Holdings(around)
         self._vitals = Vitals(around, self._holdings, lookout, service.problems)
         self._model: Model | None = None
@@ -67,6 +66,8 @@ class Monitor:
         crowded = [partition for shard in holdings for partition in shard.merge.crowded()]
         consumer.pause(holdings.by_partition if self._vitals.overfull else crowded)
         self._vitals.take()
+        if not self._vitals.starting:
+            self._service.beat()
 
     def finish(self) -> None:
         """Saves last, so that the next owner has nothing to repeat."""

@@ -26,6 +26,9 @@ class Vitals:
     ) -> None:
         self._around, self._holdings, self._lookout, self._problems = around, holdings, lookout, problems
         self._name = f"{socket.gethostname()}:{os.getpid()}"
+        self.starting = True
+        """Until the monitor reads or stands by, or that is overdue."""
+        self._settled_s = time.monotonic()
         self._beat_at_s = 0.0
         self._caught_up_ms = 0
         self._stale = False
@@ -67,10 +70,13 @@ class Vitals:
         update("no_model", absent if lookout.looked and not lookout.current else None)
         full = "reading is paused until Redis and Kafka store what is waiting; see monitor.max_unsaved_mb"
         update("overfull", full if self.overfull else None)
-        started = self._holdings.complete and around.consumer.lag is not None and around.warnings.connected
-        update(
-            "joining", None if started else "waiting for the consumer group, the checkpoint and the topics"
+        if self._holdings.complete and around.consumer.lag is not None and around.warnings.connected:
+            self.starting, self._settled_s = False, time.monotonic()
+        overdue = (
+            time.monotonic() - self._settled_s > around.settings.kafka.session_timeout.total_seconds() * 2
         )
+        update("joining", "still waiting for the consumer group or the checkpoint" if overdue else None)
+        self.starting &= not overdue
 
     def _check_incidents(self) -> None:
         metrics = self._around.metrics
@@ -120,7 +126,8 @@ class Vitals:
 
     def _heartbeat(self) -> Heartbeat:
         consumer, shards, now = self._around.consumer, list(self._holdings), now_ms()
-        lag = None if consumer.lag is None else consumer.lag + sum(shard.merge.records for shard in shards)
+        unread = consumer.lag if self._holdings.complete else None
+        lag = None if unread is None else unread + sum(shard.merge.records for shard in shards)
         self._caught_up_ms = now if lag == 0 else self._caught_up_ms
         oldest = [shard.merge.oldest_written_ms or shard.clock.spoke_ms or now for shard in shards]
         spoke_ms = max((shard.clock.spoke_ms or 0 for shard in shards), default=0)
