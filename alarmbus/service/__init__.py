@@ -12,6 +12,7 @@ from prometheus_client import (
     CollectorRegistry,
     Gauge,
     ProcessCollector,
+    disable_created_metrics,
     generate_latest,
 )
 
@@ -36,6 +37,7 @@ class Service:
         self.stopping = threading.Event()
         self._stall_after_s = settings.stall_after.total_seconds()
         self._beat_s = time.monotonic()
+        disable_created_metrics()  # type: ignore[no-untyped-call]
         ProcessCollector(registry=self.registry)
         ready = Gauge("fdep_ready", "1 while the service has no problem.", registry=self.registry)
         ready.set_function(lambda: self.answer("/readyz").status == 200)

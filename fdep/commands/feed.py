@@ -41,8 +41,6 @@ def feed(
     if speed is not None and not _SLOWEST <= speed <= _FASTEST:
         raise FdepError(f"--speed should be from {_SLOWEST:g} to {_FASTEST:g}")
     log = load_log(files, settings)
-    if not len(log):
-        raise FdepError("there are no alarms to send")
     if shift_to_now:
         log = feeding.shifted(log, now_ms(), speed)
     first_ms, last_ms = int(log.time_ms[0]), int(log.time_ms[-1])

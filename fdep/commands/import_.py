@@ -6,7 +6,7 @@ from typer import Argument, Option
 
 from alarmbus.errors import FdepError
 from alarmbus.text import plain
-from alarmbus.times import DAY_MS, iso, now_ms, spoken
+from alarmbus.times import DAY_MS, iso, now_ms, span_ms, spoken
 from fdep.commands.options import READING, REDIS, with_settings
 from fdep.commands.reading import load_log
 
@@ -50,15 +50,13 @@ def import_(
 
 def _without_future(log: "AlarmLog", settings: "Settings") -> "AlarmLog":
     """The window ends at its latest alarm, so one wrong date would push all the true ones out."""
-    from alarmbus.times import span_ms
-
     # A wrong time zone is less than a day off. That is let pass, unless the window is too short to bear it.
-    limit_ms = now_ms() + max(
-        min(DAY_MS, span_ms(settings.mining.window) // 10), span_ms(settings.kafka.max_clock_ahead)
-    )
+    leeway_ms = min(DAY_MS, span_ms(settings.mining.window) // 10)
+    limit_ms = now_ms() + max(leeway_ms, span_ms(settings.kafka.max_clock_ahead))
     past, future = log.between(None, limit_ms), log.between(limit_ms)
     if len(future):
-        what = f"{len(future):,} of {len(log):,} rows are dated in the future, from {iso(int(future.time_ms[0]))}"
+        first = iso(int(future.time_ms[0]))
+        what = f"{len(future):,} of {len(log):,} rows are dated in the future, from {first}"
         if len(future) > len(past):
             raise FdepError(f"{what}; nothing was imported. `fdep inspect` shows how the times were read")
         print(f"Left out: {what}.", file=sys.stderr)

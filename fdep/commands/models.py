@@ -5,9 +5,14 @@ from typer import Option
 from alarmbus.errors import FdepError
 from alarmbus.times import iso
 from fdep.commands.options import REDIS, AsJson, with_settings
+from fdep.commands.terminal import print_json
 
 if TYPE_CHECKING:
+    from alarmbus.model import Model
+    from alarmbus.redis.models import Edition
     from alarmbus.settings import Settings
+
+_COLUMNS = ("version", "published", "groups", "activations")
 
 
 @with_settings(REDIS)
@@ -17,12 +22,10 @@ def models(
         int | None, Option("--use", metavar="VERSION", help="Go back to this model, and stop mining.")
     ] = None,
     resume: Annotated[bool, Option("--resume", help="Let mining replace the model again.")] = False,
-    show: Annotated[int | None, Option("--show", metavar="VERSION", help="Print this model as JSON.")] = None,
+    show: Annotated[int | None, Option("--show", metavar="VERSION", help="Print this model.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """List the models kept in Redis, or go back to one."""
-    import msgspec
-
     from alarmbus.redis.client import Store
     from alarmbus.redis.models import Models
 
@@ -30,36 +33,38 @@ def models(
         raise FdepError("give only one of --use, --resume and --show")
     kept = Models(Store(settings.redis))
     if show is not None:
-        print(msgspec.json.encode(kept.get(show)).decode())
+        _show(kept.get(show), as_json)
         return
     if use is not None:
         kept.hold(use)
     resumed = resume and kept.resume()
 
-    head, editions = kept.head(), kept.editions()
+    head = kept.head()
+    rows = [(each.version, iso(each.published_ms), each.groups, each.activations) for each in kept.editions()]
     if as_json:
-        rows = [
-            {
-                "version": each.version,
-                "published": iso(each.published_ms),
-                "groups": each.groups,
-                "activations": each.activations,
-            }
-            for each in editions
-        ]
-        listing = {"in_use": head.version if head else None, "held": bool(head and head.held), "models": rows}
-        print(msgspec.json.encode(listing).decode())
-        return
-    if not head:
+        listed = [dict(zip(_COLUMNS, row, strict=True)) for row in rows]
+        print_json({"in_use": head and head.version, "held": bool(head and head.held), "models": listed})
+    elif head:
+        _list(rows, head)
+        if resume:
+            print("\nMining resumes: a running miner mines at once." if resumed else "\nNo model was held.")
+    else:
         print("No model has been published.")
-        return
-    print(f"{'Version':>7}  {'Published':<20}  {'Groups':>6}  {'Activations':>11}")
-    for each in editions:
-        mark = "  in use" if each.version == head.version else ""
-        print(
-            f"{each.version:>7}  {iso(each.published_ms)[:19]}Z  {each.groups:>6,}  {each.activations:>11,}{mark}"
-        )
+
+
+def _show(model: "Model", as_json: bool) -> None:
+    from fdep.commands.printing import model_lines
+
+    if as_json:
+        print_json(model)
+    else:
+        print(*model_lines(model), sep="\n")
+
+
+def _list(rows: list[tuple[int, str, int, int]], head: "Edition") -> None:
+    from fdep.commands.printing import table
+
+    marked = [(*row, "in use" if row[0] == head.version else "") for row in rows]
+    print(*table([(*_COLUMNS, ""), *marked], "><>><"), sep="\n")
     if head.held:
         print(f"\nModel {head.version} is held: nothing is mined until `fdep models --resume`.")
-    elif resume:
-        print("\nMining resumes: a running miner mines at once." if resumed else "\nNo model was held.")

@@ -16,6 +16,7 @@ def run_miner(
     """Keep the window of alarms in Redis, and mine it on schedule."""
     from alarmbus.kafka.consumer import AlarmConsumer
     from alarmbus.service import running
+    from fdep.commands.printing import counted
     from miner.service import MinerService
 
     # A single run may share its host with the service, so it takes a port only if given one.
@@ -27,8 +28,7 @@ def run_miner(
         miner = MinerService(settings, service, consumer)
         if once:
             edition = miner.run_once()
-            print(
-                f"Model {edition.version}: {edition.groups:,} groups from {edition.activations:,} activations."
-            )
+            groups, activations = counted(edition.groups, "group"), counted(edition.activations, "activation")
+            print(f"Model {edition.version}: {groups} from {activations}.")
         else:
             miner.run()

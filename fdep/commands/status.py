@@ -6,6 +6,7 @@ from typer import Exit, Option
 from alarmbus.text import plain
 from alarmbus.times import spoken
 from fdep.commands.options import KAFKA, REDIS, AsJson, with_settings
+from fdep.commands.terminal import print_json
 
 if TYPE_CHECKING:
     from alarmbus.settings import Settings
@@ -19,13 +20,11 @@ def status(
     check: Annotated[bool, Option("--check", help="Exit with 1 if anything is wrong.")] = False,
 ) -> None:
     """Show the model, the window, lag and open warnings, and what is wrong."""
-    import msgspec
-
     from fdep.status import survey
 
     found = survey(settings)
     if as_json:
-        print(msgspec.json.encode(found).decode())
+        print_json(found)
     else:
         for title, text in _lines(found):
             print(f"{title:<14}{plain(text)}")

@@ -43,7 +43,7 @@ class MinerService:
         self._heartbeats = Heartbeats(self._store, "miner")
         self._name = f"{socket.gethostname()}:{os.getpid()}"
         self._identity: bytes | None = None
-        self._loss: tuple[Edition | None, str] | None = None
+        self._loss = ""
         self._losses = Counter(
             "fdep_window_losses", "Times that Redis was found emptied.", registry=service.registry
         )
@@ -94,7 +94,9 @@ class MinerService:
         return self._publisher.published
 
     def _do_chores(self) -> None:
-        self._notice_loss()
+        known, self._identity = self._identity, self._store.identity()
+        if known not in (None, self._identity):
+            self._report_loss()
         survey = self._consumer.survey
         # With no topic yet, there are no partitions to be given, and imports should still be mined.
         in_charge = bool(self._consumer.assignment) or bool(survey and not survey.ends)
@@ -102,18 +104,13 @@ class MinerService:
         self._write_heartbeat()
         self._chores_at_s = time.monotonic() + _CHORES_EVERY_S
 
-    def _notice_loss(self) -> None:
-        known, self._identity = self._identity, self._store.identity()
-        if known not in (None, self._identity):
-            message = (
-                f"Redis was found emptied at {iso(now_ms())}. The window now holds only what Kafka still has: "
-                "restore a backup or import the history again before the next mining"
-            )
-            log.error("%s", message)
-            self._losses.inc()
-            self._loss = self._publisher.published, message
-        elif self._loss and self._loss[0] != self._publisher.published:
-            self._loss = None
+    def _report_loss(self) -> None:
+        self._loss = (
+            f"Redis was found emptied at {iso(now_ms())}, and the window holds only what Kafka still had: "
+            "restore a backup or import the history again before the next mining"
+        )
+        log.error("%s", self._loss)
+        self._losses.inc()
 
     def _write_heartbeat(self) -> None:
         head, problems = self._publisher.head, self._service.problems.current()
@@ -124,7 +121,8 @@ class MinerService:
                 partitions=sorted(map(label, self._consumer.assignment)),
                 lag=self._consumer.lag,
                 model=head.version if head else None,
-                problems=problems | ({"emptied": self._loss[1]} if self._loss else {}),
+                problems=problems
+                | ({"emptied": self._loss} if self._loss and self._publisher.rescued else {}),
             )
         )
         self._heartbeats.trim()

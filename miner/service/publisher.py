@@ -31,6 +31,7 @@ class Publisher:
         self.published: Edition | None = None
         """The last that this process mined."""
         self.head: Edition | None = None
+        self._rescued_ms: int | None = None
         self._settings, self._problems, self._window, self._models = (
             settings,
             service.problems,
@@ -59,13 +60,27 @@ class Publisher:
             registry=registry,
         )
 
+    @property
+    def is_mining(self) -> bool:
+        return self._job is not None
+
+    @property
+    def rescued(self) -> bool:
+        """The model in use is one that this process put back after Redis had lost it."""
+        return self.head is not None and self.head.published_ms == self._rescued_ms
+
     def tend(self, may_mine: bool, at_once: bool = False) -> None:
-        """Does not wait for a mining. Raises FdepError for trouble with Redis, and may then be called again."""
+        """Never waits for a mining. Raises FdepError for trouble with Redis; it may be called again."""
         if self._job and self._job.model.done():
             self._finish(self._job)
             self._job = None
         self._follow_head()
-        if may_mine and not self._job and (at_once or self._is_due()) and self._window.start_ms() is not None:
+        if (
+            may_mine
+            and not self.is_mining
+            and (at_once or self._is_due())
+            and self._window.start_ms() is not None
+        ):
             self._job = Job(self._window, self._settings, self.head, self._model)
 
     def _follow_head(self) -> None:
@@ -75,6 +90,7 @@ class Publisher:
             head = self._models.publish(self._model, None, basis_of(self._settings, []), self.head.held)
             if head is None:
                 return
+            self._rescued_ms = head.published_ms
             log.warning(
                 "Redis had lost model %d, which is now back as model %d", self.head.version, head.version
             )

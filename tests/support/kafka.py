@@ -12,8 +12,9 @@ from tests.support.waiting import wait_until
 
 IMAGE = "apache/kafka:4.1.1"
 _SCRIPT = """
+set -f
 set -- java -Xmx512m -XX:+UseSerialGC -XX:TieredStopAtLevel=1 -cp "$LIBRARIES/*" $LOGGING
-[ -d data ] || "$@" kafka.tools.StorageTool format -t ZmRlcC10ZXN0LWJyb2tlcg -c server.properties || exit
+[ -d data ] || "$@" kafka.tools.StorageTool format -t ZmRlcC10ZXN0LWJyb2tlcg -c server.properties $USERS || exit
 exec "$@" kafka.Kafka server.properties
 """
 _IN_IMAGE = {
@@ -45,7 +46,7 @@ class KafkaServer(Server):
 
     READY = "Kafka Server started"
 
-    def __init__(self, port=None, listeners=None, config=None, files=None):
+    def __init__(self, port=None, listeners=None, config=None, files=None, scram_users=()):
         self.port = port or free_port()
         self.bootstrap_servers = f"127.0.0.1:{self.port}"
         ports, controller = {"PLAINTEXT": self.port, **(listeners or {})}, free_port()
@@ -64,12 +65,11 @@ class KafkaServer(Server):
         }
         text = "".join(f"{name}={value}\n" for name, value in properties.items())
         files = {"server.properties": text.encode(), **(files or {})}
+        env = {"USERS": " ".join(f"--add-scram {user}" for user in scram_users), "LOGGING": ""}
         if use_docker():
-            super().__init__(Container(IMAGE, _SCRIPT, files, _IN_IMAGE, ports.values()))
+            super().__init__(Container(IMAGE, _SCRIPT, files, env | _IN_IMAGE, ports.values()))
         else:
-            super().__init__(
-                LocalProcess(_SCRIPT, files, {"LIBRARIES": str(kafka_libraries()), "LOGGING": ""})
-            )
+            super().__init__(LocalProcess(_SCRIPT, files, env | {"LIBRARIES": str(kafka_libraries())}))
 
     def admin(self):
         return closing(KafkaAdminClient(bootstrap_servers=self.bootstrap_servers))

@@ -20,7 +20,8 @@ class _Watcher(Server):
     def __init__(self, binary, options, config, files):
         self.address = f"127.0.0.1:{free_port()}"
         self.url = f"http://{self.address}"
-        script = f"exec {shlex.quote(binary)} --config.file=config.yml --web.listen-address={self.address} {options}"
+        options += f" --config.file=config.yml --web.listen-address={self.address}"
+        script = f"exec {shlex.quote(binary)} {options}"
         super().__init__(LocalProcess(script, {"config.yml": yaml.safe_dump(config).encode(), **files}))
 
     def start(self):

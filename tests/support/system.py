@@ -74,6 +74,10 @@ class System:
         self._services.append(ServiceProcess(name, arguments, self.environment(**settings), log_path))
         return self._services[-1]
 
+    def kill_services(self):
+        for service in self._services:
+            service.kill()
+
     def warnings(self):
         """The events on the warnings topic, as dicts, repeats included."""
         return [json.loads(record.value) for record in self.kafka.read(self.warnings_topic)]
@@ -82,8 +86,7 @@ class System:
         return self
 
     def __exit__(self, *_):
-        for service in self._services:
-            service.kill()
+        self.kill_services()
         for service in self._services[-6:]:
             print(f"--- {service.log_path.name}\n{service.log()[-3000:]}")  # pytest shows it on a failure
         self.store.close()

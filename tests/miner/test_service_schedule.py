@@ -1,0 +1,100 @@
+"""The miner in this process, with a mining that a test can hold up or break."""
+
+import threading
+from contextlib import contextmanager
+
+import pytest
+
+from alarmbus.kafka.consumer import AlarmConsumer
+from alarmbus.log import AlarmLog
+from alarmbus.redis.models import Models
+from alarmbus.service import Service
+from alarmbus.settings import Settings
+from alarmbus.times import DAY_MS, HOUR_MS, now_ms
+from miner.mining import mine
+from miner.service import MinerService, job, publisher
+from miner.window import Window
+from tests.support.history import history, messages, rows
+from tests.support.waiting import wait_until
+
+
+@contextmanager
+def running_miner(settings):
+    service = Service("miner", settings.service)
+    with AlarmConsumer(settings, service) as consumer:
+        thread = threading.Thread(target=MinerService(settings, service, consumer).run)
+        thread.start()
+        try:
+            yield service, consumer
+        finally:
+            service.stopping.set()
+            thread.join()
+
+
+def test_long_mining_neither_stops_the_reading_nor_drops_the_consumer(system, monkeypatch):
+    mining, finish = threading.Event(), threading.Event()
+
+    def busy_mine(*arguments):
+        mining.set()
+        while not finish.is_set():
+            sum(range(100_000))
+        return mine(*arguments)
+
+    monkeypatch.setattr(job, "mine", busy_mine)
+    system.create_topic(2)
+    alarms = history()
+    system.kafka.send(system.topic, messages(alarms[:200]))
+    settings = system.settings(kafka__session_timeout="3s")
+    with running_miner(settings) as (service, consumer):
+        try:
+            assert mining.wait(60)
+            since_s, member = consumer.membership.confirmed_s, consumer.membership._consumer.group_metadata()
+            system.kafka.send(system.topic, messages(alarms[200:]))
+
+            wait_until(lambda: rows(Window(system.store, settings.mining).load()) == rows(alarms))
+            wait_until(lambda: consumer.membership.confirmed_s > since_s + 2 * 3)
+            assert consumer.membership._consumer.group_metadata() == member
+            assert service.answer("/readyz").status == 200
+        finally:
+            finish.set()
+        wait_until(Models(system.store).head)
+
+
+def test_a_failed_mining_leaves_the_last_model_and_is_tried_again(system, monkeypatch):
+    def broken_mine(*_):
+        raise MemoryError
+
+    system.create_topic()
+    system.kafka.send(system.topic, messages(history()))
+    models = Models(system.store)
+    with running_miner(system.settings(mining__every="1s")) as (service, _):
+        wait_until(models.head)
+        monkeypatch.setattr(job, "mine", broken_mine)
+        assert "MemoryError" in wait_until(lambda: service.problems.current().get("mining"))
+        last = models.current()
+        wait_until(lambda: service.registry.get_sample_value("fdep_mining_failures_total") >= 2)
+        assert models.current() == last
+
+        monkeypatch.undo()
+
+        wait_until(lambda: models.head() != last[0] and not service.problems.current())
+
+
+@pytest.mark.parametrize(("times", "pause_ms"), [(30, DAY_MS), (2, HOUR_MS)], ids=["groups", "no groups"])
+def test_the_schedule_outlasts_a_restart(store, monkeypatch, times, pause_ms):
+    settings = Settings()
+    window, models = Window(store, settings.mining), Models(store)
+    window.imports.add(AlarmLog.from_alarms(history(times=times)), ["history.csv"])
+
+    def starts_mining_after(wait_ms):
+        monkeypatch.setattr(publisher, "now_ms", lambda: now_ms() + wait_ms)
+        restarted = publisher.Publisher(settings, Service("miner", settings.service), window, models)
+        restarted.tend(may_mine=True)
+        mining = restarted.is_mining
+        wait_until(lambda: restarted.tend(may_mine=False) or not restarted.is_mining)
+        return mining
+
+    assert starts_mining_after(0)
+    assert not starts_mining_after(pause_ms - 60_000)
+    assert starts_mining_after(pause_ms)
+    assert models.head().version == 2
