@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from alarmbus.log import AlarmLog
 from alarmbus.times import DAY_MS, MINUTE_MS, SECOND_MS, iso, spoken
@@ -24,14 +25,19 @@ def examine(log: AlarmLog, now_ms: int) -> list[Finding]:
     return [*_chatter(log), *_gaps(log), *_implausible_dates(log, now_ms), *_unique_names(log)]
 
 
-def _chatter(log: AlarmLog) -> Iterator[Finding]:
+def chatter_rows(log: AlarmLog) -> NDArray[np.intp]:
+    """In a log of activations, the rows that belong to a burst of one alarm on one site."""
     source = log.site.astype(np.int64) * len(log.names) + log.alarm
     order = np.argsort(source, kind="stable")
     source, time_ms, reach = source[order], log.time_ms[order], _CHATTER_COUNT - 1
     bursts = (source[reach:] == source[:-reach]) & (time_ms[reach:] - time_ms[:-reach] <= _CHATTER_MS)
-    rows = np.unique(np.flatnonzero(bursts)[:, None] + np.arange(_CHATTER_COUNT))
+    return np.sort(order[np.unique(np.flatnonzero(bursts)[:, None] + np.arange(_CHATTER_COUNT))])
+
+
+def _chatter(log: AlarmLog) -> Iterator[Finding]:
+    rows = chatter_rows(log)
     if len(rows):
-        counts = np.bincount(log.alarm[order[rows]])
+        counts = np.bincount(log.alarm[rows])
         worst = [each for each in np.argsort(-counts, kind="stable")[:_MOST_SHOWN] if counts[each]]
         listed = ", ".join(f"{log.names[each]!r} ({counts[each]:,})" for each in worst)
         yield Finding(

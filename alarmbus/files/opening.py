@@ -29,7 +29,7 @@ _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
 
 
 def open_tables(path: Path, source: SourceSettings) -> list[Table]:
-    file = "standard input" if str(path) == "-" else str(path)
+    file = "standard input" if str(path) == "-" else str(path).encode(errors="replace").decode()
     try:
         with nullcontext(sys.stdin.buffer) if str(path) == "-" else path.open("rb") as stream:
             data = _bounded(file, stream)

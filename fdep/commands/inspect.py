@@ -1,6 +1,5 @@
 """`fdep inspect`: how a log is read, before anything is concluded from it."""
 
-import json
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
@@ -8,6 +7,7 @@ from alarmbus.text import plain
 from alarmbus.times import iso, now_ms
 from fdep.commands.options import READING, AsJson, Files, with_settings
 from fdep.commands.reading import skipped_lines
+from fdep.commands.terminal import print_json
 
 if TYPE_CHECKING:
     from alarmbus.files import Reading, Understanding
@@ -21,7 +21,10 @@ def inspect(files: Files, settings: "Settings", as_json: AsJson = False) -> None
 
     reading = read_log(files, settings.source)
     summary = _summary(reading, settings.source.zone.key)
-    print(json.dumps(summary) if as_json else "\n".join(map(plain, _for_people(reading, summary))))
+    if as_json:
+        print_json(summary)
+    else:
+        print("\n".join(map(plain, _for_people(reading, summary))))
 
 
 def _summary(reading: "Reading", zone: str) -> dict[str, Any]:
