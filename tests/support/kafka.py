@@ -14,7 +14,9 @@ IMAGE = "apache/kafka:4.1.1"
 _SCRIPT = """
 set -f
 set -- java -Xmx512m -XX:+UseSerialGC -XX:TieredStopAtLevel=1 -cp "$LIBRARIES/*" $LOGGING
-[ -d data ] || "$@" kafka.tools.StorageTool format -t ZmRlcC10ZXN0LWJyb2tlcg -c server.properties $USERS || exit
+if [ ! -d data ]; then
+    "$@" kafka.tools.StorageTool format -t ZmRlcC10ZXN0LWJyb2tlcg -c server.properties $USERS || exit
+fi
 exec "$@" kafka.Kafka server.properties
 """
 _IN_IMAGE = {

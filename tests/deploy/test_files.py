@@ -1,0 +1,100 @@
+"""The files in deploy/, checked by the programs that read them. Nothing here starts a container."""
+
+import os
+import re
+import subprocess
+import tomllib
+from unittest import mock
+
+import pytest
+import yaml
+
+from alarmbus.settings import load_settings
+from tests.support.programs import ROOT, program
+
+DEPLOY = ROOT / "deploy"
+SECRETS = {"CONSOLE_PASSWORD_HASH": "scrypt:a:b", "GRAFANA_PASSWORD": "chosen"}
+
+
+def output_of(*command, **options):
+    done = subprocess.run(command, capture_output=True, text=True, **options)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def compose_config(secrets):
+    command = [program("docker-compose", conda="docker-compose"), "--env-file", os.devnull, "config"]
+    return yaml.safe_load(output_of(*command, cwd=DEPLOY, env={"PATH": os.environ["PATH"], **secrets}))
+
+
+@pytest.fixture(scope="module")
+def services():
+    return compose_config(SECRETS)["services"]
+
+
+def read_yaml(name):
+    return yaml.safe_load((DEPLOY / name).read_text())
+
+
+def test_the_stack_is_pinned_and_listens_on_loopback_only(services):
+    assert {port["host_ip"] for service in services.values() for port in service.get("ports", [])} == {
+        "127.0.0.1"
+    }
+    images = {service["image"] for service in services.values()} - {"fdep-monitor"}
+    assert all(re.search(r":v?\d+\.\d+\.\d+$", image) for image in images)
+    mounts = [each for service in services.values() for each in service.get("volumes", [])]
+    assert all((DEPLOY / each["source"]).exists() for each in mounts if each["type"] == "bind")
+
+
+@pytest.mark.parametrize("secret", SECRETS)
+def test_the_stack_has_no_default_password(secret):
+    with pytest.raises(AssertionError, match=secret):
+        compose_config(SECRETS | {secret: ""})
+
+
+def test_each_service_takes_its_settings_and_is_scraped_on_its_port(services):
+    jobs = read_yaml("prometheus/prometheus.yml")["scrape_configs"]
+    targets = {job["job_name"]: job["static_configs"][0]["targets"] for job in jobs}
+    for name in ("console", "miner", "monitor"):
+        with mock.patch.dict(os.environ, services[name]["environment"], clear=True):
+            settings = load_settings()
+        assert targets[f"fdep-{name}"] == [f"{name}:{settings.service.port}"]
+        assert settings.kafka.address in services["kafka"]["environment"]["KAFKA_ADVERTISED_LISTENERS"]
+        assert f"--topic {settings.kafka.topic[0]} " in " ".join(services["create-topic"]["command"])
+
+
+def test_the_image_gets_all_that_the_wheel_needs_and_does_not_run_as_root():
+    dockerfile = (DEPLOY / "Dockerfile").read_text()
+    copied = {
+        source for line in re.findall(r"^COPY (\w.*)", dockerfile, re.M) for source in line.split()[:-1]
+    }
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())
+
+    assert copied >= {*project["tool"]["hatch"]["build"]["targets"]["wheel"]["packages"], "README.md"}
+    assert copied == set(re.findall(r"^!(.*)", (DEPLOY / "Dockerfile.dockerignore").read_text(), re.M))
+    assert [source for source in copied if not (ROOT / source).exists()] == []
+    assert int(re.findall(r"^USER (.*)", dockerfile, re.M)[-1]) > 0
+
+
+def test_the_alert_rules_pass_their_unit_tests():
+    folder = DEPLOY / "prometheus"
+
+    assert "SUCCESS" in output_of(program("promtool"), "check", "config", "prometheus.yml", cwd=folder)
+    assert "SUCCESS" in output_of(program("promtool"), "test", "rules", "alerts.test.yml", cwd=folder)
+
+
+def test_each_alert_has_a_unit_test_and_a_runbook_entry():
+    alerts = [rule["alert"] for rule in read_yaml("prometheus/alerts.yml")["groups"][0]["rules"]]
+    cases = [
+        each for test in read_yaml("prometheus/alerts.test.yml")["tests"] for each in test["alert_rule_test"]
+    ]
+
+    assert [each["alertname"] for each in cases if each.get("exp_alerts")] == alerts
+    assert re.findall(r"^## (Fdep\w+)", (ROOT / "docs/runbook.md").read_text(), re.M) == alerts
+
+
+@pytest.mark.parametrize(("alert", "receiver"), [("AlarmCascade", "operators"), ("FdepUnready", "engineers")])
+def test_alertmanager_routes_warnings_and_faults_apart(alert, receiver):
+    route = ("config", "routes", "test", "--config.file", DEPLOY / "alertmanager.yml", f"alertname={alert}")
+
+    assert output_of(program("amtool"), *route).strip() == receiver
