@@ -10,9 +10,9 @@ from msgspec import Struct
 
 from alarmbus.alarm import Alarm, AlarmInfo, Priority
 from alarmbus.log import AlarmLog
-from alarmbus.times import DAY_MS, MINUTE_MS, SECOND_MS
+from alarmbus.times import DAY_MS, HOUR_MS, MINUTE_MS, SECOND_MS
 
-PAST_MS = 180 * DAY_MS
+_PAST_MS = 180 * DAY_MS
 _FIRST_FAULTS_S = (15, 70, 130)
 _FAULT_EVERY_MS = 7 * MINUTE_MS
 
@@ -54,13 +54,15 @@ class Plant(Struct):
         return msgspec.toml.decode((files(__package__) / "plant.toml").read_bytes(), type=cls)
 
     def run(self, shift_start_ms: int, shift_end_ms: int, seed: int = 0) -> AlarmLog:
-        """The log from `PAST_MS` before the shift to its end."""
+        """The log of the past and of the shift."""
         random = Random(seed)
-        first_ms = shift_start_ms - PAST_MS
+        # Tied to the hour, so that the past is cut into the same intervals whenever the shift starts.
+        past_end_ms = shift_start_ms // HOUR_MS * HOUR_MS - HOUR_MS
+        first_ms = past_end_ms - _PAST_MS
         faults = [
             (cascade, random.choice(self.sites), time_ms)
             for cascade in self.cascades
-            for time_ms in _arrivals(cascade.per_week / 7, first_ms, shift_start_ms - 60 * MINUTE_MS, random)
+            for time_ms in _arrivals(cascade.per_week / 7, first_ms, past_end_ms, random)
         ]
         faults += self._bad_shift(shift_start_ms, shift_end_ms)
         alarms = [

@@ -6,6 +6,7 @@ from alarmbus.times import DAY_MS, to_datetime
 from fdep.demo.plant import Plant
 from fdep.rehearsal import Rehearsal
 from fdep.replay import Replay
+from monitor.console.atlas import Atlas
 
 _PAST_DAYS = 7
 
@@ -25,7 +26,8 @@ def _write_notes(rehearsal: Rehearsal, plant: Plant) -> None:
     """As an engineer would: on whichever of the mined groups can be recognised."""
     time = to_datetime(rehearsal.replay.since_ms)
     named = {cascade.initiator: cascade for cascade in plant.cascades if cascade.name}
-    for group in rehearsal.replay.model.groups:
+    atlas = Atlas(rehearsal.replay.model)
+    for group in map(atlas.entries.__getitem__, atlas.ranked):
         if cascade := named.get(group.alarms[0]):
             name, guidance = cascade.name, cascade.guidance
             rehearsal.backend.desk.record(

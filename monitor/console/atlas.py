@@ -65,11 +65,12 @@ class Atlas:
         """In the order in which they are reached."""
         return list(filter(None, dict.fromkeys(self.info.get(alarm, _UNKNOWN).system for alarm in alarms)))
 
-    def chain(self, group: str) -> str:
-        """As many of its alarms as fit on a line, in their order."""
+    def chain(self, group: str, title: str) -> str:
+        """As many of its alarms as fit on a line, in their order. The first is left out if it is the title."""
         texts = [self.text(alarm) for alarm in self.entries[group].alarms]
+        texts[0] = "" if texts[0] == title else texts[0]
         widths = accumulate(len(text) + 3 for text in texts)
-        shown = max(1, sum(width <= _LINE for width in widths))
+        shown = max(2, sum(width <= _LINE for width in widths))
         return " → ".join(texts[:shown]) + (f" → {len(texts) - shown} more" if shown < len(texts) else "")
 
     def words(self, alarm: str) -> Words:

@@ -20,7 +20,7 @@ from monitor.console.snapshot import Snapshot
 POLL_S = 0.1
 _READ_ALL_EVERY_S = 2
 _STALE_AFTER_S = 3
-_LATELY_CLOSED = 8
+_LATELY_CLOSED = 6
 
 
 class Status(Struct, frozen=True, kw_only=True):
