@@ -1,5 +1,6 @@
 """What the name of a column or a field suggests that it holds."""
 
+import re
 import unicodedata
 from collections.abc import Iterable
 from enum import Enum, auto
@@ -53,7 +54,7 @@ _WHOLE = {
     | {head + tail for head in ("msg", "message") for tail in ("number", "nr", "no", "code")}
     | _spellings("code eventcode eventname statuscode meldenummer"),
     Role.TAG: _spellings("tag point source item variable signal pv sensor channel", _ID + " path")
-    | _spellings("name alarmtag alarmsource displaypath"),
+    | _spellings("name alarmtag alarmsource displaypath module"),
     Role.TEXT: _spellings(_TEXT)
     | {head + tail for head in [*_ALARM.split(), "msg", "message", "event"] for tail in _TEXT.split()}
     | _spellings("meldetext meldungstext beschreibung texte libelle descripcion mensaje"),
@@ -83,7 +84,8 @@ _ANYWHERE = {
     ),
     Role.PLACE: _spellings(
         """site plant device unit station outstation host hostname node ne element machine equipment asset
-        line turbine wtg farm plc controller location facility building vessel inverter run anlage"""
+        line turbine wtg farm plc controller location facility building vessel inverter run anlage
+        well substation rtu gateway server router ip cell tower park region store room vehicle train"""
     ),
     Role.TAG: _spellings("tag tagname"),
 }
@@ -104,7 +106,8 @@ def squeezed(name: str) -> str:
     >>> squeezed(" Event_Time ")
     'eventtime'
     """
-    return "".join(words(name))
+    # A table numbers the second column of one name, as in `alarm (3)`.
+    return "".join(words(re.sub(r" \(\d+\)$", "", name)))
 
 
 @lru_cache(4096)
@@ -124,10 +127,12 @@ def role_of(name: str) -> Role | None:
         return Role.OTHER_TIME if parts & _TIMELY else Role.ACKNOWLEDGED
     if parts & _NOT_THE_EVENT:
         return Role.OTHER_TIME
-    if parts & _TIMELY or whole in _CLEARED:
+    if parts & _TIMELY or whole.removesuffix("on") in _CLEARED or {"cleared", "on"} <= parts:
         return Role.END if parts & _CLEARED else Role.TIME
     if role := next((role for role in _ANYWHERE if parts & _ANYWHERE[role]), None):
         return role
+    if whole.endswith(("state", "status")):
+        return Role.STATE
     if whole.endswith(("type", "kind")) and whole.startswith(tuple(_ALARM.split())):
         return Role.CONDITION
     return role_of(inner) if inner else None

@@ -51,12 +51,14 @@ _FILLER = re.compile(
 
 SPREADSHEET_EPOCH_MS = to_ms(datetime(1899, 12, 30, tzinfo=UTC))
 UNIT_MS: dict[TimeUnit, float] = {"s": SECOND_MS, "ms": 1, "us": 1e-3, "ns": 1e-6, "days": DAY_MS}
-_EPOCH_UNITS: tuple[TimeUnit, ...] = ("s", "ms", "us", "ns")
-EPOCH_RANGES = {
-    unit: (315_532_800.0 * 1000**power, 4_102_444_800.0 * 1000**power)
-    for power, unit in enumerate(_EPOCH_UNITS)
+_YEAR_1980_S, _YEAR_2000_S, _YEAR_2100_S = 315_532_800, 946_684_800, 4_102_444_800
+EPOCH_RANGES: dict[TimeUnit, tuple[float, float]] = {
+    "s": (_YEAR_1980_S, _YEAR_2100_S),
+    "ms": (_YEAR_1980_S * 1e3, _YEAR_2100_S * 1e3),
+    "us": (_YEAR_1980_S * 1e6, _YEAR_2100_S * 1e6),
+    "ns": (_YEAR_2000_S * 1e9, _YEAR_2100_S * 1e9),  # .NET's ticks would pass for 1990
 }
-"""The counts that fall between 1980 and 2100. They do not overlap, so such a count shows its unit."""
+"""The counts from 1970 that are recent times. They do not overlap, so such a count shows its unit."""
 
 
 class Stamp(NamedTuple):

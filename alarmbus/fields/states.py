@@ -23,6 +23,7 @@ _CODES = {
     **_meaning(State.ACTIVE, "1 + y yes t true in k oui ja si"),
     **_meaning(State.CLEAR, "0 - n no f false out g kg kqg kgq non nein"),
     **_meaning(State.OTHER, "* q kq"),
+    **dict.fromkeys(("in service", "out of service"), State.OTHER),
 }
 _WORDS = {
     **_meaning(
@@ -30,9 +31,8 @@ _WORDS = {
         """active act activated activation alarm alarmed alarming alm inalm inalarm on set raise raised
         occurred occur occurrence came come coming incoming appeared new open opened start started triggered
         trigger tripped firing problem fault failed down abnormal offnormal asserted cfn hi lo hihi lolo
-        high low
-        unack unacked unacknowledged gekommen kommt kommend aktiv apparition apparu actif activa activo
-        attivo""",
+        high low uncleared unack unacked unacknowledged
+        gekommen kommt kommend aktiv apparition apparu actif activa activo attivo""",
     ),
     **_meaning(
         State.CLEAR,

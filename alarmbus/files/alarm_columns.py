@@ -57,7 +57,8 @@ def choose_site(
 ) -> str | None:
     if source.site is not None:
         return table.column(source.site, "--site") if source.site else None
-    free = [name for name in table.having(Role.SITE, Role.PLACE) if name not in (*taken, *alarm)]
+    places = table.having(Role.SITE, Role.PLACE, Role.SYSTEM)
+    free = [name for name in places if name not in (*taken, *alarm) and squeezed(name) != "system"]
     sure = [name for name in free if squeezed(name) == "site"] or [
         name for name in free if role_of(name) is Role.SITE
     ]

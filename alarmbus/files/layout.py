@@ -10,7 +10,8 @@ from alarmbus.fields.states import State
 from alarmbus.files.alarm_columns import choose_alarm, choose_details, choose_site
 from alarmbus.files.clocks import read_clocks
 from alarmbus.files.doubts import Doubts
-from alarmbus.files.state_columns import STATES, check_balance, check_wording, choose_state, states_in
+from alarmbus.files.state_checks import check_balance, check_toggles, check_wording
+from alarmbus.files.state_columns import STATES, choose_state, states_in
 from alarmbus.files.table import Table
 from alarmbus.files.time_columns import choose_end, choose_time, stamps_in
 from alarmbus.settings.source import SourceSettings
@@ -41,7 +42,7 @@ def as_journal(table: Table, source: SourceSettings) -> tuple[Table, SourceSetti
 
 def lay_out(table: Table, source: SourceSettings) -> Layout:
     """Raises FdepError with every option that is needed, if any is."""
-    doubts = Doubts()
+    doubts = Doubts(notes=list(table.notes))
     time = choose_time(table, source, doubts)
     end = choose_end(table, source, time)
     stamps = stamps_in(table, time) if time else pl.repeat("", table.cells.height, eager=True)
@@ -62,7 +63,9 @@ def lay_out(table: Table, source: SourceSettings) -> Layout:
     site = choose_site(activations, source, alarm, taken, doubts)
     details = choose_details(table, source, alarm)
     if state is None and source.state is None and not end and not doubts.questions:
-        for name in {*alarm, *details.values()}:
+        described = [name for detail, name in details.items() if detail != "text"]
+        check_toggles(table, [*alarm, *([site] if site else [])], {*taken, *described}, doubts)
+        for name in dict.fromkeys([*alarm, *details.values()]):
             if role_of(name) in (Role.TEXT, Role.KIND) and squeezed(alarm[0]) != "alarm":
                 check_wording(table.cells[name], doubts)
     doubts.settle(table.name)

@@ -5,6 +5,7 @@ import re
 import sys
 import zlib
 from contextlib import nullcontext
+from dataclasses import replace
 from io import BytesIO
 from pathlib import Path
 from typing import IO
@@ -46,12 +47,21 @@ def open_tables(path: Path, source: SourceSettings) -> list[Table]:
     text, encoding = _decoded(file, data, source)
     if not text or text.isspace():
         raise FdepError(f"{file} is empty")
+    table = _text_table(file, text, encoding, source)
+    if encoding == "cp1252" and not source.encoding:
+        table = replace(
+            table, notes=["the text is read as Windows-1252; if names look garbled, add --encoding"]
+        )
+    return [table]
+
+
+def _text_table(file: str, text: str, encoding: str, source: SourceSettings) -> Table:
     if _JSON_ARRAY.match(text):
-        return [read_json_array(file, text)]
+        return read_json_array(file, text)
     lines = _lines(file, text)
     if lines.head(ROWS_SEARCHED).str.contains(_JSON_OBJECT).any():
-        return [read_json_lines(file, lines)]
-    return [read_delimited(file, lines, encoding, source)]
+        return read_json_lines(file, lines)
+    return read_delimited(file, lines, encoding, source)
 
 
 def _bounded(file: str, stream: IO[bytes] | gzip.GzipFile) -> bytes:

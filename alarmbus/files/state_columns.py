@@ -13,7 +13,7 @@ from alarmbus.settings.source import SourceSettings
 
 STATES = pl.Enum([state.value for state in State])
 _MOST_STATES = 50
-_NO_STATE = "--state none   (every row is an activation)"
+NO_STATE = "--state none   (every row is an activation)"
 
 
 def choose_state(table: Table, source: SourceSettings, taken: Collection[str], doubts: Doubts) -> str | None:
@@ -39,7 +39,7 @@ def choose_state(table: Table, source: SourceSettings, taken: Collection[str], d
         return found[0]
     values = "; ".join(f"{name!r} holds {some(_commonest(table.cells[name]))}" for name in found[:3])
     choices = [_choice(table.cells[name], source, name in understood) for name in found]
-    doubts.ask(f"Which rows are activations? {values}.", [*choices, _NO_STATE])
+    doubts.ask(f"Which rows are activations? {values}.", [*choices, NO_STATE])
     return found[0]
 
 
@@ -73,7 +73,8 @@ def _may_hold_states(column: pl.Series) -> bool:
     if role_of(column.name) is Role.STATE:
         return len(values) > 1 or usual_state(values[0]) is not None
     codes = len(values) > 1 and squeezed(column.name) == "eventtype" and all(map(str.isdigit, values))
-    return codes or _spells_out_states(column)
+    among_other_events = len(values) > 1 and "alarm" in map(folded, values)
+    return codes or among_other_events or _spells_out_states(column)
 
 
 def _spells_out_states(column: pl.Series) -> bool:
@@ -97,11 +98,11 @@ def _unknown(column: pl.Series, source: SourceSettings) -> bool:
     """A few strange words are damaged rows, but one strange code puts the meaning of all codes in doubt."""
     if source.active:
         return False
-    values = _commonest(column)
-    if any(folded(value).isdigit() for value in values if value) and not source.clear:
-        codes = {folded(value) for value in values if folded(value).isdigit()}
-        if not codes <= {"0", "1"} or role_of(column.name) is Role.KIND:
-            return True
+    codes = {folded(value) for value in _commonest(column) if folded(value).isdigit()}
+    if not codes <= {"0", "1", *source.clear}:
+        return True
+    if role_of(column.name) is Role.KIND and not _spells_out_states(column):
+        return True
     states = states_in(column, source)
     return (
         states.null_count() > max(1, UNREADABLE_SHARE * len(states))
@@ -120,27 +121,7 @@ def _choice(column: pl.Series, source: SourceSettings, understood: bool) -> str:
     if understood:
         return option("state", column.name)
     likely = []
-    if _spells_out_states(column):
+    if _spells_out_states(column) or role_of(column.name) is Role.KIND:
         values = [value for value in _commonest(column) if usual_state(value) in (State.ACTIVE, None)]
-        likely = [value for value in values if is_state_word(value)] or values
+        likely = [value for value in values if is_state_word(value)] or [v for v in values if not v.isdigit()]
     return f"{option('state', column.name)} {option('active', *likely[:6] or ['VALUE'])}"
-
-
-def check_balance(column: pl.Series, states: pl.Series, doubts: Doubts) -> None:
-    """Some exports have one row for each alarm, with a state that tells what has since become of it."""
-    is_active = states == State.ACTIVE.value
-    name, active = column.name, len(is_active.arg_true())
-    # In a log of events, each activation is cleared once and acknowledged once.
-    if (column.filter(~is_active).unique_counts() > 1.5 * active + 5).any():
-        question = f"By {name!r}, only {active} of {len(states)} rows are activations. Is that so?"
-        doubts.ask(question, [option("state", name), _NO_STATE])
-
-
-def check_wording(column: pl.Series, doubts: Doubts) -> None:
-    """Without a column of states, clears may hide in the text."""
-    word = r"(?:cleared|acknowledged|acked|rtn|resolved|return(?:ed)? to normal)"
-    hidden = column.filter(column.str.contains(rf"(?i)^\W*(?:alarm )?{word}\b|[\s(\[]{word}\W*$"))
-    hidden = hidden.filter(~hidden.str.contains(r"(?i)\bnot\b"))
-    if len(hidden) > 2 * UNREADABLE_SHARE * len(column):
-        question = f"Rows such as {hidden[0][:80]!r} do not look like activations. Remove them, or add:"
-        doubts.ask(question, ["--state COL --active VALUE", _NO_STATE])

@@ -32,6 +32,7 @@ class Table:
     """For each row, its `file` as an index into `files`, and its `line`."""
     broken: Sequence[Skipped] = field(default_factory=list)
     """Lines that could not be split into cells."""
+    notes: Sequence[str] = ()
 
     @classmethod
     def of(
@@ -76,6 +77,7 @@ class Table:
                 table.origin.with_columns(pl.col("file") + place) for place, table in enumerate(tables)
             ),
             [line for table in tables for line in table.broken],
+            list(dict.fromkeys(note for table in tables for note in table.notes)),
         )
 
     @property

@@ -34,6 +34,12 @@ def choose_time(table: Table, source: SourceSettings, doubts: Doubts) -> Columns
         for name in named + unnamed:
             if shape_of(table.samples[name]) == "date":
                 raise _no_time_of_day(table, name)
+        for name in named:
+            if shape_of(table.samples[name]) == "clock":
+                example = table.samples[name][0]
+                raise FdepError(
+                    f"{table.name}: {name!r} holds times such as {example!r}, and no column has dates"
+                )
         if not named:
             doubts.ask(f"Which column holds the time? There are: {table.listing}", ["--time COL"])
             return ()

@@ -19,6 +19,7 @@ from alarmbus.settings.source import SourceSettings
 from alarmbus.times import MINUTE_MS, SECOND_MS
 
 _FORMAT = 1
+_DEEPEST = 32
 _ALARMING = ("MINOR", "MAJOR", "INVALID", "UNDEFINED")
 _SEVERITIES = {"OK", *_ALARMING, *(f"{severity}_ACK" for severity in _ALARMING)}
 _FRESH_MS = MINUTE_MS
@@ -65,6 +66,8 @@ class PhoebusDecoder(Decoder):
             return None
         if kind not in ("state", "config") or not path:
             raise Rejected("missing_field", "the key should be state:/path or config:/path")
+        if path.count("/") > _DEEPEST:
+            raise Rejected("too_large", f"the path has more than {_DEEPEST} levels")
         if value is not None and value.strip() == b"null":
             value = None
         if kind == "config":

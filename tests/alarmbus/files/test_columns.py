@@ -80,6 +80,11 @@ UNDERSTOOD = {
         export("Start,End Time,Reset Time,Alarm", "@,2026-03-15 08:00,2026-03-16 08:00,A"),
         "+A",
     ),
+    "a network manager's list": (
+        export("Name,Occurred On (NT),Cleared On (NT),Clearance Status", "A,@,2026-03-15 08:00,Cleared"),
+        "+A -A",
+    ),
+    "ticks beside the time": (export("TicksTimeStamp,EventTimeStamp,Alarm", f"{639 * 10**15},@,A"), "+A"),
     "a duration": (export("time,alarm,Time Out", "@,A,1800000000"), "+A"),
     "areas of one plant": (export("Time,Unit,Tag", "@,U1,A", "@,U2,B"), "+A +B"),
     "turbines": (export("Time,Turbine,Code", "@,T1,A", "@,T2,A"), "+T1:A +T2:A"),
@@ -115,6 +120,10 @@ ASKED = {
         "+A +B -A",
     ),
     "an empty action": (export("Time,Source,Action", "@,A,", "@,A,ACK", "@,A,OK", "@,B,"), "+A -A +B"),
+    "a value that flips": (export("time,tag,value", "@,A,1", "@,B,1", "@,A,0"), "+A +B -A"),
+    "alarms among other events": (export("time,tag,type", "@,A,Alarm", "@,A,Login", "@,B,Setpoint"), "+A"),
+    "two columns of one name": (export("time,alarm,alarm", "@,A,B", "@,A,C"), "+A.B +A.C"),
+    "areas that share alarms": (export("time,area,alarm", "@,1,A", "@,2,A"), "+1:A +2:A"),
     "states under an unknown name": (export("time,alarm,what", "@,A,raised", "@,A,cleared"), "+A -A"),
 }
 
@@ -144,6 +153,7 @@ def test_all_doubts_come_in_one_message(read):
         export("time,alarm,eventtype", "@,A,0", "@,A,1"),
         export("time,alarm,status", "@,A,foo", "@,A,bar"),
         export("time,alarm,status", "@,A,Open", *["@,A,Closed"] * 9),
+        export("time,alarm,x", *["@,A,p", "@,A,q"] * 6),
         export("time,message", "@,Pump trip", "@,Pump trip - cleared"),
     ],
 )

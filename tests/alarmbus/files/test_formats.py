@@ -143,6 +143,7 @@ def test_numeric_ids_are_spelt_as_in_a_text_file(read):
 
 def test_a_national_code_page_is_named_by_the_user(read):
     assert read("time,alarm\n1772352000,Авария\n".encode("cp1251"), encoding="cp1251").log.names == ["Авария"]
+    assert "--encoding" in read(FORMS["cp1252"]).parts[0].notes[0]
     assert "--encoding" in read.refusal(FORMS["cp1252"], encoding="utf-8")
 
 

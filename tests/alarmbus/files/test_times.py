@@ -113,6 +113,11 @@ def test_a_lost_time_of_day_is_refused(read, date, settings):
         read.times(date, date, **settings)
 
 
+def test_a_lost_date_is_refused(read):
+    with pytest.raises(FdepError, match="no column has dates"):
+        read.times("08:00:00", "08:01:00")
+
+
 def test_relative_times_land_in_1970(read):
     assert read.times("0", "90000") == ["1970-01-01T00:00:00.000Z", "1970-01-02T01:00:00.000Z"]
     assert read.times("1500", header="time_ms") == ["1970-01-01T00:00:01.500Z"]

@@ -44,6 +44,15 @@ def test_a_repeat_has_its_own_time_and_shares_its_description():
         decoder.decode(None, encode(Alarm(-1, "A", info=info)), 0)
 
 
+def test_the_plants_own_fields_are_overlooked_only_if_they_mean_nothing():
+    source = SourceSettings(site="meta.plant")
+    decoder = decoder_for(source)
+    extras = [{}, {"id": 1, "x": [2]}, {"status": "cleared"}, {"meta": {"plant": "N"}}, {"Text": "Hot"}]
+    for extra in [*extras, {"heartbeat": True}, {"extra0": 1}] * 5:
+        value = json.dumps({"time": TIME, "alarm": "A", **extra}).encode()
+        assert decoder.decode(None, value, 0) == decoder_for(source).decode(None, value, 0)
+
+
 @pytest.mark.parametrize(
     ("time", "source"),
     [

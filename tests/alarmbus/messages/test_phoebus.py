@@ -85,4 +85,6 @@ def test_messages_of_another_format_are_rejected():
         phoebus().decode(None, b'{"alarm":"A"}', 0)
     with pytest.raises(Rejected, match="'severity' is missing"):
         phoebus().decode(b"state:/a", b'{"alarm":"A"}', 0)
+    with pytest.raises(Rejected, match="32 levels"):
+        phoebus().decode(b"config:" + b"/a" * 33, b"{}", 0)
     assert phoebus().decode(b"talk:/a", b'{"severity":"MAJOR"}', 0) is None

@@ -1,0 +1,59 @@
+"""What reading costs, as ratios to the bare libraries: `python -m tests.benchmarks.reading`."""
+
+import tempfile
+import time
+from functools import partial
+from pathlib import Path
+
+import msgspec
+import numpy as np
+import polars as pl
+
+from alarmbus.files import read_log
+from alarmbus.messages import decoder_for
+from alarmbus.settings.source import SourceSettings
+
+YEAR_MS = (1_767_225_600_000, 1_798_761_600_000)
+
+
+def cpu_s(work):
+    def once():
+        start = time.process_time()
+        work()
+        return time.process_time() - start
+
+    return min(once() for _ in range(3))
+
+
+def log(rows, layout="%FT%T%.3fZ"):
+    chance = np.random.default_rng(0)
+    times = pl.Series(np.sort(chance.integers(*YEAR_MS, rows))).cast(pl.Datetime("ms"))
+    alarms = "AREA.TAG" + pl.Series(chance.integers(0, 2000, rows)).cast(pl.String)
+    return pl.DataFrame({"time": times.dt.to_string(layout), "alarm": alarms})
+
+
+def files(folder):
+    for rows, layout in ((250_000, "%FT%T%.3fZ"), (2_500_000, "%FT%T%.3fZ"), (250_000, "%d/%m/%Y %T")):
+        path = folder / "log.csv"
+        log(rows, layout).write_csv(path)
+        ours = cpu_s(partial(read_log, [path], SourceSettings()))
+        bare = cpu_s(partial(pl.read_csv, path, try_parse_dates=True))
+        print(f"CSV, {rows:,} rows, {layout}: {ours:.2f} s, {ours / bare:.1f} times polars.read_csv")
+
+
+def messages():
+    frame = log(100_000).with_columns(state=pl.lit("active"), priority=pl.lit("high"))
+    for name, rows in (("standard", frame), ("with another field", frame.with_row_index("id"))):
+        values = [msgspec.json.encode(row) for row in rows.iter_rows(named=True)]
+        decode = decoder_for(SourceSettings()).decode
+        ours = cpu_s(lambda: [decode(None, value, 0) for value in values])  # noqa: B023
+        bare = cpu_s(lambda: [msgspec.json.decode(value) for value in values])  # noqa: B023
+        print(
+            f"Message, {name}: {ours / len(values) * 1e6:.1f} µs, {ours / bare:.1f} times msgspec.json.decode"
+        )
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        files(Path(scratch))
+    messages()
