@@ -139,5 +139,8 @@ def role_of(name: str) -> Role | None:
 
 
 def alarm_id(parts: Iterable[str]) -> str:
-    """The same in a file and on a stream, so that history and live alarms meet."""
-    return unicodedata.normalize("NFC", ".".join(parts))
+    """The same in a file and on a stream, so that history and live alarms meet.
+
+    Ids that look alike are alike, however an editor wrote their accents and spaces.
+    """
+    return unicodedata.normalize("NFC", ".".join(parts).replace("\xa0", " "))

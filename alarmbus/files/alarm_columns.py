@@ -27,7 +27,7 @@ def choose_alarm(table: Table, source: SourceSettings, taken: Collection[str], d
     found = standard or repeating or texts or having(Role.KIND) or ids
     if not found:
         free = [name for name in table.samples if name not in taken]
-        if len(free) == 1 and table.cells.width <= 3:
+        if len(free) == 1 and table.cells.width <= 3 and table.cells[free[0]].str.contains(r"\p{L}").all():
             return free
         doubts.ask(
             "Which column names the alarm? Repeat the option to join several.",

@@ -23,7 +23,7 @@ from alarmbus.files.table import Table
 from alarmbus.settings.source import SourceSettings
 
 _GZIP, _PARQUET, _WORKBOOKS = b"\x1f\x8b", b"PAR1", (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-_JSON_ARRAY = re.compile(r"\ufeff?\s*\[\s*[{\]]")
+_JSON_ARRAY = re.compile(r"\ufeff?(?:(?:#|//|```).*\n){0,100}\s*(?=\[\s*[{\]])")
 _JSON_OBJECT = r'^\s*\{\s*"'
 # A few accented letters in a log of tags are too little to tell the national code pages apart.
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
@@ -56,8 +56,8 @@ def open_tables(path: Path, source: SourceSettings) -> list[Table]:
 
 
 def _text_table(file: str, text: str, encoding: str, source: SourceSettings) -> Table:
-    if _JSON_ARRAY.match(text):
-        return read_json_array(file, text)
+    if preamble := _JSON_ARRAY.match(text):
+        return read_json_array(file, text[preamble.end() :].rstrip().removesuffix("```"))
     lines = _lines(file, text)
     if lines.head(ROWS_SEARCHED).str.contains(_JSON_OBJECT).any():
         return read_json_lines(file, lines)

@@ -50,7 +50,8 @@ class Table:
             raise FdepError(f"{file} is empty")
         names = _distinct(header)
         cells = cells.select(
-            pl.nth(place).str.strip_chars().fill_null("").alias(name) for place, name in enumerate(names)
+            pl.nth(place).str.strip_chars_end("\0").str.strip_chars().fill_null("").alias(name)
+            for place, name in enumerate(names)
         )
         origin = pl.DataFrame({"line": lines.cast(pl.Int64)}).with_columns(file=pl.lit(0, pl.Int32))
         _check_fields(file, cells, origin["line"])

@@ -28,7 +28,7 @@ class Fields:
                 return None
         if isinstance(found, dict | list):
             raise Rejected("bad_field", f"the field {path!r} should be a text or a number")
-        text = "" if found is None else str(found).strip()
+        text = "" if found is None else str(found).rstrip("\0").strip()
         if len(text) > limits.FIELD_CHARACTERS:
             raise Rejected("too_large", f"the field {path!r} is over {limits.FIELD_CHARACTERS} characters")
         return text

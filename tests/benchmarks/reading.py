@@ -43,9 +43,13 @@ def files(folder):
 
 def messages():
     frame = log(100_000).with_columns(state=pl.lit("active"), priority=pl.lit("high"))
-    for name, rows in (("standard", frame), ("with another field", frame.with_row_index("id"))):
+    for name, rows, source in (
+        ("standard", frame, {}),
+        ("with another field", frame.with_row_index("id"), {}),
+        ("nested", frame.select(e=pl.struct(pl.all())), {"time": "e.time", "alarm": "e.alarm"}),
+    ):
         values = [msgspec.json.encode(row) for row in rows.iter_rows(named=True)]
-        decode = decoder_for(SourceSettings()).decode
+        decode = decoder_for(SourceSettings(**source)).decode
         ours = cpu_s(lambda: [decode(None, value, 0) for value in values])  # noqa: B023
         bare = cpu_s(lambda: [msgspec.json.decode(value) for value in values])  # noqa: B023
         print(

@@ -162,6 +162,10 @@ def test_a_state_that_is_not_understood_is_not_ignored(read, text):
     assert read(text, state="none").log.active.all()
 
 
+def test_a_row_number_is_not_taken_for_the_alarm(read):
+    assert "Which column names the alarm?" in read.refusal(export("Row,Time", "1,@", "2,@"))
+
+
 def test_codes_mean_what_the_user_says(read):
     text = export("time,alarm,code", "@,A,0", "@,A,2", "@,A,1")
     assert events(read, text, state="code", active=0) == "+A"
