@@ -65,7 +65,7 @@ class Atlas:
         """In the order in which they are reached."""
         return list(filter(None, dict.fromkeys(self.info.get(alarm, _UNKNOWN).system for alarm in alarms)))
 
-    def chain(self, group: str, title: str) -> str:
+    def chain(self, group: str, title: str = "") -> str:
         """As many of its alarms as fit on a line, in their order. The first is left out if it is the title."""
         texts = [self.text(alarm) for alarm in self.entries[group].alarms]
         texts[0] = "" if texts[0] == title else texts[0]
@@ -122,13 +122,17 @@ def _merged(family: Family, groups: dict[str, Group]) -> Group:
         for alarm, delay_s, started in zip(group.alarms, group.delays_s, group.initiated, strict=False):
             delays[alarm].append(delay_s)
             initiated[alarm] = max(initiated[alarm], started)
+    usual_s = {alarm: median(delays[alarm] or [0]) for alarm in family.alarms}
+    # A rare alarm can head a small group; the family's initiator is the one that starts the most.
+    initiator = max(family.alarms, key=initiated.__getitem__)
+    alarms = sorted(family.alarms, key=lambda alarm: (alarm != initiator, usual_s[alarm], -initiated[alarm]))
     commonest = max(members, key=lambda group: group.count)
     return Group(
         id=family.id,
-        alarms=family.alarms,
+        alarms=alarms,
         count=commonest.count,
         log10_i_fdep=max(group.log10_i_fdep for group in members),
-        delays_s=[median(delays[alarm] or [0]) for alarm in family.alarms],
-        initiated=[initiated[alarm] for alarm in family.alarms],
+        delays_s=[usual_s[alarm] for alarm in alarms],
+        initiated=[initiated[alarm] for alarm in alarms],
         occurrences=commonest.occurrences,
     )

@@ -29,7 +29,7 @@ class Search(Struct, frozen=True, kw_only=True):
 
 
 class HistoryPage(Struct, frozen=True):
-    """The latest to close come first. `next` is the `before` of the following page."""
+    """The latest to be raised come first. `next` is the `before` of the following page."""
 
     total: int
     warnings: list[WarningView]
@@ -74,8 +74,7 @@ class History:
         self.catch_up()
         with self._lock:
             rows = self._index.rows(conditions, since_ms, until_ms)
-            earlier = rows[rows < self._index.rows_before(before)] if before else rows
-            return len(rows), [self._index.cursors[row] for row in earlier[::-1][:most].tolist()]
+            return len(rows), self._index.latest_first(rows, before, most)
 
     def _views(self, events: Sequence[WarningEvent]) -> list[WarningView]:
         seen = self._live.backend.desk.acknowledgements([event.id for event in events])

@@ -35,16 +35,13 @@ class HistoryIndex:
         oldest = closed.oldest()
         intact = oldest and self.cursors and position(oldest) >= position(self.cursors[0])
         if oldest and intact and closed.at(self.cursors[-1:]):
-            self._drop(self.rows_before(oldest))
+            self._drop(self._rows_before(oldest))
         else:
             self._drop(len(self.cursors))
             self._numbers.clear()
         while entries := closed.after(self.cursors[-1] if self.cursors else START, _AT_ONCE):
             for cursor, event in entries:
                 self._add(cursor, event)
-
-    def rows_before(self, cursor: str) -> int:
-        return bisect_left(self.cursors, position(cursor), key=position)
 
     def cursor_of(self, warning: str) -> str | None:
         return self.cursors[self._ids.index(warning)] if warning in self._ids else None
@@ -63,6 +60,19 @@ class HistoryIndex:
             meets = np.array([condition(*term) for term in self._numbers], np.bool_)
             chosen &= np.logical_or.reduceat(meets[terms], starts)
         return np.flatnonzero(chosen)
+
+    def latest_first(self, rows: NDArray[np.intp], before: str | None, most: int | None) -> list[str]:
+        """The cursors of `rows` by the time of raising, from the one after `before`."""
+        raised_ms = np.array(self._raised_ms)[rows]
+        if before and len(rows):
+            last = min(self._rows_before(before), len(self.cursors) - 1)
+            last_ms = self._raised_ms[last]
+            earlier = (raised_ms < last_ms) | ((raised_ms == last_ms) & (rows < last))
+            rows, raised_ms = rows[earlier], raised_ms[earlier]
+        return [self.cursors[row] for row in rows[np.argsort(raised_ms, kind="stable")][::-1][:most].tolist()]
+
+    def _rows_before(self, cursor: str) -> int:
+        return bisect_left(self.cursors, position(cursor), key=position)
 
     def _add(self, cursor: str, event: WarningEvent) -> None:
         terms: list[tuple[Kind, str]] = [

@@ -35,7 +35,7 @@ class Guard:
             if message["type"] == "http.response.start":
                 headers = MutableHeaders(scope=message)
                 headers.update(_HEADERS)
-                headers.setdefault("Cache-Control", "no-cache" if "etag" in headers else "no-store")
+                headers["Cache-Control"] = "max-age=31536000, immutable" if "etag" in headers else "no-store"
             await send(message)
 
         answer = self._app

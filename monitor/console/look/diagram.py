@@ -1,4 +1,7 @@
-"""A cascade as a tree of boxes: each alarm hangs from the one that it most surely follows."""
+"""A cascade as a tree of boxes, left to right: each alarm hangs from the one that it most surely follows.
+
+A tree that is too long for the page goes on in a band below, as a line of text does.
+"""
 
 import textwrap
 from collections.abc import Sequence
@@ -8,60 +11,75 @@ from itertools import count
 from monitor.console.atlas import Member
 
 MOST_BOXES = 24
-WIDTH, HEIGHT = 176, 62
-_LETTERS_A_LINE = 24
-_ACROSS = (WIDTH + 62, HEIGHT + 16)
-_DOWN = (WIDTH + 16, HEIGHT + 40)
-_FITS_ACROSS = 6
+_PAGE_WIDTH = 1280
+_LETTERS_A_LINE, _LETTER_WIDTH, _LINE_HEIGHT = 21, 7, 15
+_COLUMN_GAP, _ROW_GAP, _BAND_GAP, _TRACK_GAP = 56, 12, 20, 5
 
 
 @dataclass(frozen=True)
 class Box:
     member: Member
+    lines: list[str]
     x: float
     y: float
-
-    @property
-    def lines(self) -> list[str]:
-        return textwrap.wrap(self.member.text, _LETTERS_A_LINE, max_lines=2, placeholder="…")
-
-
-@dataclass(frozen=True)
-class Arrow:
-    path: str
-    to: Member
-    label_x: float
-    label_y: float
 
 
 @dataclass(frozen=True)
 class Diagram:
     width: float
     height: float
-    across: bool
+    box_width: float
+    box_height: float
+    headed: bool
+    """Whether the boxes have a first line for the system."""
     boxes: list[Box]
-    arrows: list[Arrow]
+    arrows: list[tuple[str, Box]]
+    """Each a path, and the box that it leads to."""
 
 
 def diagram(members: Sequence[Member]) -> Diagram:
-    """Of the first `MOST_BOXES` to arrive. It runs left to right, or downwards where that is narrower."""
+    """Of the first `MOST_BOXES` to arrive."""
     members = members[:MOST_BOXES]
-    places = _places(members)
+    lines = {
+        each.alarm: textwrap.wrap(each.text, _LETTERS_A_LINE, max_lines=3, placeholder="…")
+        for each in members
+    }
+    headed = any(each.system for each in members)
+    letters = max([_LETTERS_A_LINE * headed, *(len(line) + 3 for text in lines.values() for line in text)])
+    width = 18 + _LETTER_WIDTH * min(letters + 3 * (not headed), _LETTERS_A_LINE + 5 * (not headed))
+    height = 16 + _LINE_HEIGHT * (headed + max(map(len, lines.values())))
+
+    places, step = _places(members), width + _COLUMN_GAP
     depth = 1 + max(level for level, _ in places.values())
-    breadth = 1 + max(lane for _, lane in places.values())
-    across = depth <= _FITS_ACROSS or depth * _ACROSS[0] <= breadth * _DOWN[0]
-    boxes = {}
-    for member in members:
-        level, lane = places[member.alarm]
-        x, y = (level * _ACROSS[0], lane * _ACROSS[1]) if across else (lane * _DOWN[0], level * _DOWN[1])
-        boxes[member.alarm] = Box(member, x + 1, y + 1)
-    return Diagram(
-        max(box.x for box in boxes.values()) + WIDTH + 1,
-        max(box.y for box in boxes.values()) + HEIGHT + 1,
-        across,
-        list(boxes.values()),
-        [_arrow(boxes[box.member.after], box, across) for box in boxes.values() if box.member.after],
+    margin = 0 if depth * step - _COLUMN_GAP <= _PAGE_WIDTH else _COLUMN_GAP + _ROW_GAP
+    columns = (_PAGE_WIDTH - 2 * margin + _COLUMN_GAP) // step
+    boxes: dict[str, Box] = {}
+    arrows, top = [], 1
+    for band in range(0, depth, columns):
+        within = [each for each in members if band <= places[each.alarm][0] < band + columns]
+        lanes = sorted({places[each.alarm][1] for each in within})
+        carried = list(dict.fromkeys(each.after for each in within if each.after in boxes))
+        top += _TRACK_GAP * len(carried)
+        for member in within:
+            level, lane = places[member.alarm]
+            x, y = 1 + margin + (level - band) * step, top + lanes.index(lane) * (height + _ROW_GAP)
+            box = boxes[member.alarm] = Box(member, lines[member.alarm], x, y)
+            if member.after is None:
+                continue
+            cause, detour = boxes[member.after], "h7"
+            if member.after in carried:
+                track = _TRACK_GAP * carried.index(member.after)
+                detour = f"h{12 + track}V{top - _BAND_GAP / 2 - _TRACK_GAP - track}H{1 + track}"
+            arrows.append(
+                (f"M{cause.x + width},{cause.y + height / 2}{detour}V{y + height / 2}H{x - 6}", box)
+            )
+        top += len(lanes) * (height + _ROW_GAP) + _BAND_GAP
+
+    right, bottom = (
+        max(box.x for box in boxes.values()) + width,
+        max(box.y for box in boxes.values()) + height,
     )
+    return Diagram(right + margin + 1, bottom + 1, width, height, headed, list(boxes.values()), arrows)
 
 
 def _places(members: Sequence[Member]) -> dict[str, tuple[int, int]]:
@@ -78,11 +96,3 @@ def _places(members: Sequence[Member]) -> dict[str, tuple[int, int]]:
         if member.after is None:
             place(member.alarm, 0)
     return places
-
-
-def _arrow(cause: Box, effect: Box, across: bool) -> Arrow:
-    if across:
-        x, y, end_y = cause.x + WIDTH, cause.y + HEIGHT / 2, effect.y + HEIGHT / 2
-        return Arrow(f"M{x},{y}h8V{end_y}H{effect.x - 6}", effect.member, (x + effect.x) / 2 + 2, end_y - 7)
-    x, y, end_x = cause.x + WIDTH / 2, cause.y + HEIGHT, effect.x + WIDTH / 2
-    return Arrow(f"M{x},{y}v10H{end_x}V{effect.y - 6}", effect.member, end_x + 8, effect.y - 12)

@@ -8,7 +8,6 @@ from urllib.parse import quote
 from fastapi import Depends, FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse, RedirectResponse
-from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp
 
@@ -16,6 +15,7 @@ from alarmbus.errors import FdepError
 from monitor.console.access.guard import Guard
 from monitor.console.refusal import Refusal
 from monitor.console.web import api, openapi, pages, signing_in, streams
+from monitor.console.web.assets import ASSETS, static_files
 from monitor.console.web.context import Console, viewer
 
 
@@ -25,8 +25,7 @@ def application(console: Console) -> ASGIApp:
         app.include_router(module.router)
     app.state.console = console
     app.state.openapi = openapi.document(app.routes)
-    app.mount("/static", StaticFiles(packages=[("monitor.console.web", "static")]))
-    app.mount("/look", StaticFiles(packages=[("monitor.console.look", "styles")]))
+    app.mount(ASSETS, static_files())
 
     @app.get("/openapi.json", dependencies=[Depends(viewer)])
     def specification() -> Response:

@@ -16,6 +16,8 @@ from monitor.console.history import History
 from monitor.console.live import Live
 from monitor.console.look import environment
 from monitor.console.refusal import Refusal
+from monitor.console.web.assets import ASSETS
+from monitor.console.web.cards import Cards
 
 
 class Console:
@@ -27,6 +29,7 @@ class Console:
         self.actions = Actions(self.live, settings.max_shelf)
         self.gate = Gate(settings, Sessions(self.live))
         self.templates = environment(settings.timezone, "monitor.console.web")
+        self.templates.globals |= {"assets": ASSETS, "card": Cards(self.templates).draw}
 
 
 async def console_of(request: Request) -> Console:

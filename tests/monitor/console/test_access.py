@@ -1,5 +1,6 @@
 """Who gets in, and what they may do."""
 
+import ssl
 import subprocess
 
 import pytest
@@ -11,6 +12,7 @@ from monitor.console.access import throttle
 from monitor.console.access.passwords import hashed, matches
 from monitor.console.refusal import Refusal
 from tests.monitor.console.scenes import MemoryPlant, RedisPlant, console, model, warning
+from tests.support.secure import make_certificates
 from tests.support.system import FDEP
 from tests.support.waiting import wait_until
 
@@ -189,3 +191,14 @@ def test_requests_from_other_sites_cannot_act(warned):
             ACKNOWLEDGE, json={}, headers={"Origin": str(client.base_url).rstrip("/")}
         ).is_success
         assert "frame-ancestors 'none'" in client.get("/").headers["content-security-policy"]
+
+
+def test_over_tls_the_cookie_is_secure(warned, tmp_path):
+    make_certificates(tmp_path)
+    trusting = ssl.create_default_context(cafile=tmp_path / "ca.crt")
+    files = {"cert_file": tmp_path / "server.crt", "key_file": tmp_path / "server.key"}
+    with console(warned, verify=trusting, users=USERS, **files) as client:
+        assert "Secure" in sign_in(client, "viewer").headers["set-cookie"]
+        assert client.open_ids() == ["w1"]
+    with pytest.raises(FdepError, match="key_file"):
+        console(warned, **files | {"key_file": tmp_path / "stranger.key"}).__enter__()

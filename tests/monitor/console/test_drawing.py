@@ -44,10 +44,11 @@ def test_boxes_never_overlap_or_leave_the_drawing(seed):
     )
     assert len(drawn.boxes) == min(len(alarms), diagram.MOST_BOXES)
     assert all(
-        box.x + diagram.WIDTH < drawn.width and box.y + diagram.HEIGHT < drawn.height for box in drawn.boxes
+        box.x + drawn.box_width < drawn.width and box.y + drawn.box_height < drawn.height
+        for box in drawn.boxes
     )
     for one, other in combinations(drawn.boxes, 2):
-        assert abs(one.x - other.x) > diagram.WIDTH or abs(one.y - other.y) > diagram.HEIGHT
+        assert abs(one.x - other.x) > drawn.box_width or abs(one.y - other.y) > drawn.box_height
 
 
 def test_a_flood_is_cut_short_but_keeps_its_gravest_alarm():

@@ -31,6 +31,13 @@ def test_pages_hold_still_while_more_warnings_close(plant, client):
     assert (first["total"], second["total"], second["next"]) == (5, 6, None)
 
 
+def test_the_latest_to_be_raised_comes_first_whenever_it_closed(plant, client):
+    hours = {"a": 9, "b": 7, "c": 9, "d": 8}
+    plant.tell(*(closed(name, raised=datetime(2026, 3, 1, hour, tzinfo=UTC)) for name, hour in hours.items()))
+    first = client.json("/api/history", limit=1)
+    assert (first["warnings"][0]["id"], ids(client, before=first["next"])) == ("c", ["a", "d", "b"])
+
+
 def test_search_finds_the_plants_words_names_sites_and_days(plant):
     late_evening = datetime(2026, 3, 1, 23, 30, tzinfo=UTC)
     plant.tell(

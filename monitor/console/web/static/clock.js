@@ -18,11 +18,15 @@ export function tick() {
   const plantTime = heard.plantTime + elapsed;
   write(document.getElementById("clock"), wallClock.format(plantTime));
   for (const shelf of document.querySelectorAll("time[data-until]")) write(shelf, span(shelf.dataset.until - time));
-  for (const alarm of document.querySelectorAll("time[data-due]")) {
-    const { due, latest } = alarm.dataset;
-    write(alarm, plantTime < due ? span(due - plantTime) : plantTime < latest ? "due" : "overdue");
-  }
+  for (const alarm of document.querySelectorAll("time[data-due]")) write(alarm, timeLeft(alarm, plantTime));
   for (const timeline of document.querySelectorAll("[data-start]")) drawPresent(timeline, plantTime);
+}
+
+function timeLeft(element, plantTime) {
+  const awaited = element.dataset.due.split(" ").map((times) => times.split(":"));
+  const [due] = awaited.find(([, latest]) => plantTime < latest) ?? [];
+  if (!due) return "overdue";
+  return plantTime < due ? span(due - plantTime) : "due";
 }
 
 function drawPresent(timeline, plantTime) {

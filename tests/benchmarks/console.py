@@ -1,0 +1,160 @@
+"""How quickly the console's pages load in Chromium, for a small plant and for a large one in a flood.
+
+python -m tests.benchmarks.console [FOLDER]     FOLDER receives a screenshot of each page of the large plant
+"""
+
+import os
+import sys
+import tempfile
+import time
+from contextlib import contextmanager
+from datetime import timedelta
+from pathlib import Path
+from random import Random
+from statistics import median
+
+from alarmbus.alarm import PRIORITIES, AlarmInfo
+from alarmbus.redis.client import Store
+from alarmbus.settings.redis import RedisSettings
+from tests.monitor.console.scenes import RedisPlant, closed, model, now, warning
+from tests.support.browser import Screens, chromium
+from tests.support.redis import RedisServer
+from tests.support.system import ServiceProcess
+
+SMALL = {"groups": 30, "open_warnings": 3, "past_warnings": 1000}
+LARGE = {"groups": 1000, "open_warnings": 200, "past_warnings": 100_000}
+PAGES = {
+    "now": "/",
+    "flood warning": "/warnings/open0",
+    "groups": "/groups",
+    "group search": "/groups?q=pump+cooling",
+    "family": "/groups/flood",
+    "history": "/history",
+    "history search": "/history?q=pump+cooling&outcome=partial",
+    "shelved": "/shelved",
+    "audit": "/audit",
+}
+REPEATS = 5
+SYSTEMS = ("Cooling", "Power", "Cryogenics", "Vacuum", "Compressors", "Ventilation")
+PARTS = ("Pump", "Fan", "Valve", "Transformer", "Heat exchanger", "Drive")
+FAULTS = ("tripped", "temperature high", "pressure low", "not responding", "flow low")
+DRAWN = "() => new Promise((done) => requestAnimationFrame(() => setTimeout(done)))"
+
+
+def fill(plant, groups, open_warnings, past_warnings):
+    """The first 20 groups are one family of 200 alarms, and the first open warning is a flood of them."""
+    random = Random(0)
+    flood = [f"FLOOD.{number}" for number in range(200)]
+    members = {f"g{number}": flood[: 105 + 5 * number] for number in range(20)}
+    members |= {
+        f"g{n}": [f"G{n}.{place}" for place in range(random.randint(2, 8))] for n in range(20, groups)
+    }
+    words = {
+        alarm: AlarmInfo(
+            f"{random.choice(PARTS)} {number} {random.choice(FAULTS)}",
+            random.choice(PRIORITIES),
+            random.choice(SYSTEMS),
+        )
+        for number, alarm in enumerate(
+            dict.fromkeys(alarm for alarms in members.values() for alarm in alarms)
+        )
+    }
+    plant.publish(model(members, {"flood": list(members)[:20]}, words))
+
+    def cascade():
+        group = f"g{random.randrange(20, groups)}"
+        about = {
+            "groups": [group],
+            "site": f"Point {random.randint(1, 8)}",
+            "priority": random.choice(PRIORITIES),
+        }
+        return members[group], about
+
+    for first in range(0, past_warnings, 1000):
+        past = []
+        for number in range(first, first + 1000):
+            alarms, about = cascade()
+            cut, time = (
+                random.randint(1, len(alarms)),
+                now() - (past_warnings - number) * timedelta(minutes=5),
+            )
+            outcome = "confirmed" if cut == len(alarms) else "partial" if cut > 1 else "expired"
+            raised = time - timedelta(seconds=random.randint(30, 1800))
+            past.append(
+                closed(
+                    f"w{number}",
+                    alarms[:cut],
+                    outcome,
+                    missed=alarms[cut:],
+                    time=time,
+                    raised=raised,
+                    **about,
+                )
+            )
+        plant.tell(*past)
+    plant.tell(
+        warning(
+            "open0", flood[:40], flood[40:], 10, "critical", groups=["g0"], family="flood", site="Point 1"
+        )
+    )
+    for number in range(1, open_warnings):
+        alarms, about = cascade()
+        plant.tell(warning(f"open{number}", alarms[:1], alarms[1:], random.randint(60, 300), **about))
+
+
+@contextmanager
+def running_console(size):
+    with RedisServer() as redis, tempfile.TemporaryDirectory() as folder:
+        plant = RedisPlant(Store(RedisSettings(url=redis.url)))
+        fill(plant, **size)
+        with plant.beating():
+            console = ServiceProcess("console", ["--redis-url", redis.url], os.environ, Path(folder, "log"))
+            try:
+                yield plant, console.wait_ready()
+            finally:
+                console.kill()
+
+
+def seconds(work):
+    start = time.perf_counter()
+    work()
+    return time.perf_counter() - start
+
+
+def measure(browser, size, pictures=None):
+    """Medians of the time to a drawn page. A change before each load keeps the console from reusing its last answer."""
+    figures = {}
+    with running_console(size) as (plant, console), Screens(browser) as screens:
+        figures["first search after a start"] = seconds(lambda: console.get("/api/history?q=pump"))
+        page = screens.open(console.url + "/api")
+
+        def load(path, seq):
+            page.goto("about:blank")
+            plant.tell(warning("changing", seq=seq, priority="low"))
+            return seconds(lambda: (page.goto(console.url + path), page.evaluate(DRAWN)))
+
+        def arrive(name):
+            plant.tell(warning(name, priority="critical", eta_s=1))
+            page.wait_for_function("id => document.getElementById(id)", arg=f"warning-{name}")
+            page.evaluate(DRAWN)
+
+        for name, path in PAGES.items():
+            figures[name] = median(load(path, seq) for seq in range(REPEATS))
+            if pictures:
+                page.screenshot(path=pictures / f"{name.replace(' ', '-')}.png")
+        page.goto(console.url)
+        figures["journal to screen"] = median(seconds(lambda n=n: arrive(f"new{n}")) for n in range(REPEATS))
+        figures["export of all history"] = seconds(lambda: console.get("/api/history.csv"))
+    return figures
+
+
+def main(pictures=None):
+    with chromium() as browser:
+        small, large = measure(browser, SMALL), measure(browser, LARGE, pictures and Path(pictures))
+    print(f"{'':28}{'small':>9}{'large':>9}{'ratio':>7}")
+    for name in small:
+        print(f"{name:28}{small[name]:8.2f}s{large[name]:8.2f}s{large[name] / small[name]:7.1f}")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
