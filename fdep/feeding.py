@@ -6,15 +6,20 @@ from dataclasses import replace
 from functools import cache
 from typing import Literal
 
+import numpy as np
 from kafka import KafkaProducer, errors
 from kafka.partitioner import murmur2
 
+from alarmbus.alarm import Alarm
 from alarmbus.kafka.clients import KafkaUnavailable, connect, ensure_topic, explained
 from alarmbus.log import AlarmLog
 from alarmbus.messages import encode
 from alarmbus.settings.kafka import KafkaSettings
+from alarmbus.times import iso
 
 Key = Literal["alarm", "site"]
+Message = tuple[bytes, bytes, int]
+"""Value, key and partition."""
 
 _ROWS_AT_ONCE = 10_000
 _PATIENCE_MS = 30_000
@@ -49,28 +54,44 @@ def feed(
     )
     sent = 0
     try:
-        route = _router(len(producer.partitions_for(topic)))
+        messages_of = _encoder(log, key, len(producer.partitions_for(topic)))
         for part in _parts(log, speed):
-            futures = []
-            for alarm in part:
-                key_bytes, partition = route(alarm.name if key == "alarm" else alarm.site)
-                futures.append(producer.send(topic, encode(alarm), key_bytes, partition=partition))
+            futures = [
+                producer.send(topic, value, key_bytes, partition=partition)
+                for value, key_bytes, partition in messages_of(part)
+            ]
             producer.flush()
             if failed := next((future for future in futures if future.failed()), None):
                 raise failed.exception
             sent += len(part)
             report(sent)
     except errors.KafkaError as error:
-        raise KafkaUnavailable(
-            f"{explained(kafka, error)}; it has at least the first {sent:,} alarms"
-        ) from None
+        progress = f"the first {sent:,} alarms had been sent"
+        raise KafkaUnavailable(f"{explained(kafka, error)}; {progress}") from None
     finally:
         producer.close(timeout=1)
 
 
-def _router(partitions: int) -> Callable[[str], tuple[bytes, int]]:
-    """As Kafka's default partitioner, but hashing each key once."""
-    return cache(lambda key: (key.encode(), (murmur2(key.encode()) & 0x7FFFFFFF) % partitions))
+def _encoder(log: AlarmLog, key: Key, partitions: int) -> Callable[[AlarmLog], Iterator[Message]]:
+    """For parts of `log`. Most messages differ only in their time, so the rest is made once for each kind."""
+
+    @cache
+    def template(alarm: int, site: int, active: bool) -> tuple[bytes, bytes, bytes, int]:
+        name, place = log.names[alarm], log.sites[site]
+        before, _, after = encode(Alarm(0, name, place, active, log.info.get(name))).partition(
+            iso(0).encode()
+        )
+        key_bytes = (name if key == "alarm" else place).encode()
+        # Kafka's default partitioner.
+        return before, after, key_bytes, (murmur2(key_bytes) & 0x7FFFFFFF) % partitions
+
+    def messages_of(part: AlarmLog) -> Iterator[Message]:
+        times = np.datetime_as_string(part.time_ms.astype("datetime64[ms]"), timezone="UTC").tolist()
+        templates = map(template, part.alarm.tolist(), part.site.tolist(), part.active.tolist())
+        for moment, (before, after, key_bytes, partition) in zip(times, templates, strict=True):
+            yield before + moment.encode() + after, key_bytes, partition
+
+    return messages_of
 
 
 def _parts(log: AlarmLog, speed: float | None) -> Iterator[AlarmLog]:

@@ -16,7 +16,7 @@ def run_miner(
     """Keep the window of alarms in Redis, and mine it on schedule."""
     from alarmbus.kafka.consumer import AlarmConsumer
     from alarmbus.service import running
-    from fdep.commands.printing import counted
+    from alarmbus.text import counted
     from miner.service import MinerService
 
     # A single run may share its host with the service, so it takes a port only if given one.
@@ -25,7 +25,7 @@ def run_miner(
         running("miner", settings.service, listen) as service,
         AlarmConsumer(settings, service, join=not once) as consumer,
     ):
-        miner = MinerService(settings, service, consumer)
+        miner = MinerService(settings, service, consumer, once)
         if once:
             edition = miner.run_once()
             groups, activations = counted(edition.groups, "group"), counted(edition.activations, "activation")

@@ -34,11 +34,14 @@ class MinerService:
     Safety does not rest on that: the window and the model each refuse a writer that has missed a change.
     """
 
-    def __init__(self, settings: Settings, service: Service, consumer: AlarmConsumer) -> None:
+    def __init__(
+        self, settings: Settings, service: Service, consumer: AlarmConsumer, once: bool = False
+    ) -> None:
         self._service, self._consumer = service, consumer
         self._store = Store(settings.redis)
         self._window, self._models = Window(self._store, settings.mining), Models(self._store)
-        self._filler = Filler(consumer, self._window.live)
+        # Trying a shorter window for one run must not delete the history.
+        self._filler = Filler(consumer, self._window.live, may_shorten=not once)
         self._publisher = Publisher(settings, service, self._window, self._models)
         self._heartbeats = Heartbeats(self._store, "miner")
         self._name = f"{socket.gethostname()}:{os.getpid()}"
@@ -66,7 +69,6 @@ class MinerService:
             self._service.beat()
         with suppress(FdepError):
             if "redis" not in problems.current():
-                self._filler.save()
                 self._heartbeats.remove(self._name)
 
     def run_once(self) -> Edition:
@@ -88,7 +90,7 @@ class MinerService:
                 raise FdepError(problems["mining"])
             if (head := self._publisher.head) and head.held:
                 raise FdepError(f"model {head.version} is held; `fdep models --resume` lets mining go on")
-            if self._filler.caught_up and self._window.start_ms() is None:
+            if self._filler.caught_up and not (self._publisher.is_mining or self._publisher.published):
                 cause = problems.get("rejected") or problems.get("topic") or "the topic holds no alarms"
                 raise FdepError(f"there is nothing to mine: no history was imported, and {cause}")
         return self._publisher.published
@@ -99,7 +101,7 @@ class MinerService:
             self._report_loss()
         survey = self._consumer.survey
         # With no topic yet, there are no partitions to be given, and imports should still be mined.
-        in_charge = bool(self._consumer.assignment) or bool(survey and not survey.ends)
+        in_charge = bool(self._filler.partitions) or bool(survey and not survey.ends)
         self._publisher.tend(in_charge and self._filler.caught_up)
         self._write_heartbeat()
         self._chores_at_s = time.monotonic() + _CHORES_EVERY_S

@@ -19,22 +19,23 @@ log = logging.getLogger(__name__)
 class Filler:
     """Reading needs only Kafka and saving only Redis. While Redis is away, reading stops at a bound."""
 
-    def __init__(self, consumer: AlarmConsumer, live: Live) -> None:
+    def __init__(self, consumer: AlarmConsumer, live: Live, may_shorten: bool) -> None:
+        self.partitions: frozenset[object] | None = None
         self.caught_up = False
         """The window has held all of the topic at some moment since reading last began."""
-        self._consumer, self._live = consumer, live
-        self._partitions: frozenset[object] | None = None
+        self._consumer, self._live, self._may_shorten = consumer, live, may_shorten
         self._turn: bytes | None = None
         self._unsaved: list[Chunk] = []
         self._saved_s = 0.0
 
     def read(self, timeout_s: float) -> None:
         self._consumer.pause(self._consumer.assignment if self._is_full() else ())
-        self._unsaved += self._consumer.poll(timeout_s)
+        # Rejected records may be large, and are counted already.
+        self._unsaved += [replace(chunk, rejections=[]) for chunk in self._consumer.poll(timeout_s)]
 
     def save(self) -> None:
         """Raises RedisUnavailable, and may then be called again."""
-        if self._consumer.assignment != self._partitions:
+        if self._consumer.assignment != self.partitions:
             self._begin()
         just_caught_up = self._consumer.caught_up and not self.caught_up
         if just_caught_up or self._is_full() or time.monotonic() - self._saved_s >= _SAVE_EVERY_S:
@@ -48,15 +49,15 @@ class Filler:
 
     def _begin(self) -> None:
         self._consumer.stop()
-        self._partitions, self._unsaved, self.caught_up = None, [], False
+        self.partitions, self._unsaved, self.caught_up = None, [], False
         partitions = self._consumer.assignment
         self._turn, saved = self._live.bookmark()
         self._consumer.start(partitions, saved)
-        self._partitions = partitions
+        self.partitions = partitions
 
     def _write(self) -> None:
         if not self._unsaved:
-            if self._partitions and self._live.turn() != self._turn:
+            if self.partitions and self._live.turn() != self._turn:
                 raise Overtaken
             return
         rows = AlarmLog.from_alarms(alarm for chunk in self._unsaved for alarm in chunk.alarms)
@@ -65,7 +66,7 @@ class Filler:
         for chunk in self._unsaved:
             info |= {name: info.get(name, AlarmInfo()).updated(newer) for name, newer in chunk.info.items()}
             changes |= chunk.changes
-        self._turn = self._live.add(replace(rows, info=info), changes, self._turn)
+        self._turn = self._live.add(replace(rows, info=info), changes, self._turn, self._may_shorten)
         self._unsaved = []
         self._consumer.commit(changes)
 

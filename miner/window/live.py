@@ -13,6 +13,7 @@ from alarmbus.redis.client import Store
 from miner.window import blocks
 
 _TURN = "turn"
+_KEPT = "kept_ms"
 
 
 class Bookmark(NamedTuple):
@@ -38,6 +39,7 @@ class Live:
     def bookmark(self) -> Bookmark:
         with self._store.access() as redis:
             fields = {name.decode(): value for name, value in redis.hgetall(self._bookmark).items()}
+        fields.pop(_KEPT, None)
         return Bookmark(fields.pop(_TURN, None), fields)
 
     def turn(self) -> bytes | None:
@@ -58,16 +60,25 @@ class Live:
             newest = redis.zrange(self._blocks, -1, -1)
         return int(blocks.decode(newest[0]).time_ms[-1]) if newest else None
 
-    def add(self, log: AlarmLog, changes: Mapping[str, bytes | None], turn: bytes | None) -> bytes:
+    def add(
+        self,
+        log: AlarmLog,
+        changes: Mapping[str, bytes | None],
+        turn: bytes | None,
+        may_shorten: bool = False,
+    ) -> bytes:
         """Adds the rows and their descriptions, drops rows that are now too old, and changes the bookmark.
 
         All of that happens, or none. Returns the new turn; raises Overtaken if `turn` is not the stored one.
+        Unless `may_shorten`, it keeps as long a history as the last writer did.
         """
         with self._store.access() as redis, redis.pipeline() as pipe:
             pipe.watch(self._bookmark)
-            if pipe.hget(self._bookmark, _TURN) != turn:
+            stored_turn, stored_ms = pipe.hmget(self._bookmark, [_TURN, _KEPT])
+            if stored_turn != turn:
                 raise Overtaken
-            replaced = dict(self._merged(redis, log)) if len(log) else {}
+            kept_ms = self._span_ms if may_shorten else max(self._span_ms, int(stored_ms or 0))
+            replaced = dict(self._merged(redis, log, kept_ms)) if len(log) else {}
             described = self._described(redis, log.info)
             turn = secrets.token_hex(8).encode()
 
@@ -81,17 +92,17 @@ class Live:
                 pipe.hset(self._info, mapping=described)
             if deleted := [name for name, value in changes.items() if value is None]:
                 pipe.hdel(self._bookmark, *deleted)
-            kept = {name: value for name, value in changes.items() if value is not None}
-            pipe.hset(self._bookmark, mapping=kept | {_TURN: turn})
+            written = {name: value for name, value in changes.items() if value is not None}
+            pipe.hset(self._bookmark, mapping=written | {_TURN: turn, _KEPT: kept_ms})
             try:
                 pipe.execute()
             except WatchError:
                 raise Overtaken from None
         return turn
 
-    def _merged(self, redis: Any, log: AlarmLog) -> Iterator[tuple[int, AlarmLog]]:
+    def _merged(self, redis: Any, log: AlarmLog, kept_ms: int) -> Iterator[tuple[int, AlarmLog]]:
         """The first time of each block that changes, and its new rows. A later pair overrides an earlier."""
-        cutoff_ms = max(int(log.time_ms[-1]), self.last_ms() or 0) - self._span_ms
+        cutoff_ms = max(int(log.time_ms[-1]), self.last_ms() or 0) - kept_ms
         for block, first_ms in self._between(redis, "-inf", f"({cutoff_ms}"):
             yield first_ms, blocks.decode(block).between(cutoff_ms)
 
