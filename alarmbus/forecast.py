@@ -51,7 +51,7 @@ class Latest(Struct, frozen=True, array_like=True, gc=False):
 class Forecast(Struct, frozen=True, kw_only=True):
     horizon_s: float = 1800
     links: tuple[Link, ...] = ()
-    weights: tuple[float, ...] = (0, 0, 0.3, 0.2, 0.5, 0, 0, 0, 0)
+    weights: tuple[float, ...] = (0, 0.4, 0.3, 0.1, 0.2, 0, 0, 0, 0)
     """One for each of `signals`. These, the weights before any evidence, average the track records."""
     onsets: dict[str, int] = {}
     clearing: tuple[str, ...] = ()

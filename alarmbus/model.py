@@ -16,7 +16,7 @@ class Occurrence(Struct, frozen=True, gc=False):
 
 
 class Group(Struct, frozen=True, kw_only=True):
-    """Alarms that depend on each other. Every list of numbers runs parallel to `alarms`."""
+    """Alarms that depend on each other. Each list of numbers runs parallel to `alarms`."""
 
     id: str
     alarms: list[str]
@@ -25,6 +25,8 @@ class Group(Struct, frozen=True, kw_only=True):
     """n(X): the intervals that hold every member."""
     log10_i_fdep: float
     family: str | None = None
+    companions: list[str] = []
+    """Alarms that depend on a member but are too rare to be one. They are in no count, and are forecast."""
     dependence_factors: list[float] = []
     """df(member ⇒ the other members)."""
     delays_s: list[float] = []
@@ -59,5 +61,5 @@ class Model(Struct, frozen=True, kw_only=True):
     """Ranked by I_FDEP."""
     families: list[Family] = []
     alarms: dict[str, AlarmInfo] = {}
-    """The plant's words for the groups' members, where it gave any."""
+    """The plant's words for the members and companions, where it gave any."""
     forecast: Forecast = Forecast()

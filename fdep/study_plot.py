@@ -48,5 +48,5 @@ def alpha_plot(points: Sequence[AlphaPoint]) -> str:
         key_x = _LEFT + 320 * number
         parts.append(f'<path d="M{key_x} 20h32M{line}" fill="none" stroke-width="2.5" {style}/>')
         parts.append(text(key_x + 40, 24, label, "start"))
-    opening = '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 720 380" font-family="sans-serif" font-size="13">'
+    opening = '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 720 380" style="font: 13px sans-serif">'
     return "\n".join([opening, *parts, "</svg>\n"])

@@ -14,8 +14,8 @@ from scipy.sparse import csr_array
 from miner.arrays import Flags, Floats, Ints, batches, run_starts
 from miner.matrix import Matrix
 
-FALSE_PAIR_RISK = 0.01
-"""The chance of letting any false pair through, in one mining."""
+FALSE_PAIR_RISK = 0.05
+"""A bound on the chance of letting any false pair through, in one mining."""
 MARGIN = 1.5
 """Activity also varies in ways that no estimate sees, so a pair must beat chance by this factor."""
 _DAYS_BLOCK = 96
@@ -37,7 +37,7 @@ def dependent_pairs(matrix: Matrix, alpha: float, min_count: int) -> tuple[Ints,
     enough_surprise = log(pairs / FALSE_PAIR_RISK)
 
     def beats(a: Ints, b: Ints, together: Ints, by_chance: Floats) -> Flags:
-        return _surprise(together, np.minimum(begun[a], begun[b]), MARGIN * by_chance) > enough_surprise
+        return surprise(together, np.minimum(begun[a], begun[b]), MARGIN * by_chance) > enough_surprise
 
     found = [np.empty((3, 0), np.int64)]
     for a, b, together in _meetings(matrix, column, row, alpha, least=min(min_count, 3)):
@@ -55,13 +55,18 @@ def dependent_pairs(matrix: Matrix, alpha: float, min_count: int) -> tuple[Ints,
     return a[kept], b[kept], together[kept]
 
 
-def _surprise(successes: Ints, trials: Ints, expected: Floats) -> Floats:
-    """-ln of Chernoff's bound on the binomial tail; 0 where there is no excess."""
+def surprise(successes: Ints, trials: Ints, expected: Floats) -> Floats:
+    """-ln of an upper bound on the binomial tail; 0 where there is no excess.
+
+    The bound is Chernoff's, or if smaller the first term by Stirling times the geometric series of the rest.
+    """
     expected = np.minimum(expected, successes).clip(1e-12)
-    failures = trials - successes
-    shortfall = np.log(np.maximum(failures, 1e-12) / np.maximum(trials - expected, 1e-12))
-    surprise: Floats = successes * np.log(successes / expected) + failures * shortfall
-    return surprise
+    failures, expected_failures = trials - successes, np.maximum(trials - expected, 1e-12)
+    chernoff = successes * np.log(successes / expected)
+    chernoff += failures * np.log(np.maximum(failures, 1e-12) / expected_failures)
+    next_term = failures * expected / ((successes + 1) * expected_failures)
+    sharper = np.sqrt(2 * np.pi * successes * failures / trials) * (1 - next_term)
+    return np.asarray(chernoff + np.log(np.maximum(sharper, 1)))
 
 
 def _meetings(
@@ -77,7 +82,7 @@ def _meetings(
         shared = cells[part] @ cells[part.start : stop].T
         often = np.flatnonzero(shared.data >= least)
         a, b = np.searchsorted(shared.indptr, often, side="right") - 1, shared.indices[often]
-        once = a < b
+        once = (a < b) & (alpha * counts[b + part.start] <= counts[a + part.start])
         yield by_count[a[once] + part.start], by_count[b[once] + part.start], shared.data[often[once]]
 
 

@@ -7,8 +7,8 @@ set with a later alarm whose closure adds no earlier one (the idea of Uno's LCM)
 from collections.abc import Iterator
 
 from alarmbus.errors import FdepError
+from miner.families import Found
 from miner.matrix import Matrix
-from miner.search import Found
 from miner.tables import Column, Table, tables, within
 
 MAX_SETS = 200_000

@@ -45,7 +45,7 @@ def _credited(links: list[Link], groups: Sequence[Group]) -> tuple[Link, ...]:
     commonest_first = sorted(groups, key=lambda group: -group.count)
     groups_of: defaultdict[str, int] = defaultdict(int)
     for place, group in enumerate(commonest_first):
-        for alarm in group.alarms:
+        for alarm in (*group.alarms, *group.companions):
             groups_of[alarm] |= 1 << place
 
     def credit(link: Link) -> Link:

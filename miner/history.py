@@ -1,5 +1,7 @@
 """The members' alarms in event time, which the matrix is too coarse for."""
 
+from functools import cached_property
+
 import numpy as np
 
 from alarmbus.forecast import RATE_MEMORY_MS, Latest
@@ -36,17 +38,24 @@ class History:
         return (alarm * len(self.log.sites) + site) * self._instants + instant
 
     def around(self, keys: Ints) -> tuple[Ints, Ints]:
-        """The same alarm's activations on the same site: the last up to each key and the next after it, or -1."""
+        """That alarm's activations on that site: the last up to each key, and the next after it. Or -1."""
         after = np.searchsorted(self._keys, keys, side="right")
         return self._if_same(self._keys, after - 1, keys), self._if_same(self._keys, after, keys)
 
     def standing(self, activation: Ints, keys: Ints) -> Flags:
         """Whether each activation was still waiting for its clear at its key."""
-        clears_since = np.searchsorted(self._clear_keys, keys, side="right") - np.searchsorted(
-            self._clear_keys, self._keys[activation]
-        )
-        standing: Flags = (activation >= 0) & self.clearing[self.alarm[activation]] & (clears_since == 0)
+        standing: Flags = (activation >= 0) & (keys < self._stands_until[activation])
         return standing
+
+    @cached_property
+    def _stands_until(self) -> Ints:
+        """The key of each activation's clear. If the alarm fires again first, the clear was lost."""
+        is_last = run_ends(self._starts)
+        end = np.where(is_last, (self._keys // self._instants + 1) * self._instants, np.roll(self._keys, -1))
+        clear = np.append(self._clear_keys, np.iinfo(np.int64).max)[
+            np.searchsorted(self._clear_keys, self._keys)
+        ]
+        return np.where(clear < end, clear, np.where(is_last & self.clearing[self.alarm], end, self._keys))
 
     def rate(self, activation: Ints, time_ms: Ints) -> Floats:
         """Recent onsets at `time_ms`, given the last activation up to then."""

@@ -3,27 +3,53 @@
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from hashlib import blake2b
-from itertools import count
+from itertools import chain, count
+
+from alarmbus.model import Model
 
 _SAME_ENOUGH = 0.5
 
+Alarms = Sequence[str]
+
 
 def stable_ids(
-    prefix: str, sets: Sequence[Sequence[str]], previous: Mapping[str, Sequence[str]]
-) -> list[str]:
-    """A set inherits the id of the previous set most like it, if their Jaccard index is above a half.
+    entries: Sequence[Alarms], within_families: Sequence[Alarms], previous: Model | None
+) -> tuple[list[str], list[str]]:
+    """Ids for the entries, which are the families and the lone groups, and for the groups within families.
 
-    >>> stable_ids("g", [["A", "B", "C"], ["A", "X"]], {"old": ["A", "B"]})[0]
-    'old'
+    Operators know the entries, and a lone group can become a family or the reverse. So entries inherit from
+    entries first, and then whatever still has no id inherits from whatever is left.
     """
+    groups, families = (previous.groups, previous.families) if previous else ([], [])
+    old_entries = {each.id: each.alarms for each in families}
+    old_entries |= {each.id: each.alarms for each in groups if not each.family}
+    sets = dict(enumerate([*entries, *within_families]))
+    ids = _inherited(dict(enumerate(entries)), old_entries)
+    taken = set(ids.values())
+    left = old_entries | {each.id: each.alarms for each in groups}
+    ids |= _inherited(
+        {place: alarms for place, alarms in sets.items() if place not in ids},
+        {old: alarms for old, alarms in left.items() if old not in taken},
+    )
+    taken = set(ids.values())
+    for place, alarms in sets.items():
+        if place not in ids:
+            ids[place] = _fresh(alarms, taken)
+            taken.add(ids[place])
+    ordered = [ids[place] for place in sets]
+    return ordered[: len(entries)], ordered[len(entries) :]
+
+
+def _inherited(sets: Mapping[int, Alarms], previous: Mapping[str, Alarms]) -> dict[int, str]:
+    """Pairs off the most alike first, down to a Jaccard index of just over a half."""
     holders: defaultdict[str, list[str]] = defaultdict(list)
     for old, alarms in previous.items():
         for alarm in alarms:
             holders[alarm].append(old)
     likeness = [
         (-shared / (len(alarms) + len(previous[old]) - shared), place, old)
-        for place, alarms in enumerate(sets)
-        for old, shared in Counter(old for alarm in alarms for old in holders[alarm]).items()
+        for place, alarms in sets.items()
+        for old, shared in Counter(chain.from_iterable(holders.get(alarm, ()) for alarm in alarms)).items()
     ]
     inherited: dict[int, str] = {}
     taken: set[str] = set()
@@ -31,14 +57,12 @@ def stable_ids(
         if -unlikeness > _SAME_ENOUGH and place not in inherited and old not in taken:
             inherited[place] = old
             taken.add(old)
+    return inherited
 
-    def fresh(alarms: Sequence[str]) -> str:
-        # From the members, so that a group which leaves the model and comes back finds its notes again.
-        digests = (
-            blake2b(repr((sorted(alarms), salt)).encode(), digest_size=5).hexdigest() for salt in count()
-        )
-        new = next(prefix + digest for digest in digests if prefix + digest not in taken)
-        taken.add(new)
-        return new
 
-    return [inherited.get(place) or fresh(alarms) for place, alarms in enumerate(sets)]
+def _fresh(alarms: Alarms, taken: set[str]) -> str:
+    """From the members, so that a group which leaves the model and comes back finds its notes again."""
+    ids = (
+        "g" + blake2b(repr((sorted(alarms), salt)).encode(), digest_size=5).hexdigest() for salt in count()
+    )
+    return next(each for each in ids if each not in taken)

@@ -115,7 +115,7 @@ class Teacher:
     def _leaders_seen(
         self, trials: Trials, moment_starts: Flags, spell_starts: Flags, here: Floats, long_wait_s: Floats
     ) -> tuple[Keys, Ints, Floats]:
-        """At each moment: the key and number of the leaders within the horizon, and the best earlier one's chance."""
+        """At each moment: the key and number of the leaders in sight, and the best earlier one's chance."""
         first = np.flatnonzero(moment_starts)
         now_ms, spell_first = trials.time_ms[first], first_of_run(spell_starts)[first]
         earlier, oldest, looking = np.zeros(len(first)), first.copy(), np.arange(len(first))

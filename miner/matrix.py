@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from alarmbus.log import AlarmLog
-from miner.arrays import Ints, run_starts, spans
+from miner.arrays import Ints, as_bits, run_starts, spans
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,6 +65,4 @@ class Matrix:
         match = rows[place] == self.row[cell]
         fired = np.zeros((len(alarms), len(rows)), bool)
         fired[owner[match], place[match]] = True
-        return [
-            int.from_bytes(bits.tobytes(), "little") for bits in np.packbits(fired, axis=1, bitorder="little")
-        ]
+        return as_bits(fired)

@@ -12,12 +12,13 @@ from alarmbus.settings import Settings
 from alarmbus.times import DAY_MS, span_ms, to_datetime
 from miner.closed_sets import closed_sets
 from miner.exclusions import without_exclusions
+from miner.families import Found
 from miner.forecasting import fit_forecast
 from miner.history import History
 from miner.identity import stable_ids
 from miner.matrix import Matrix
 from miner.measures import RuleCounts, log10_i_fdep
-from miner.search import Found, select_groups
+from miner.search import select_groups
 from miner.timing import timing_of
 
 _MAX_DESCRIBED = 10_000
@@ -56,17 +57,21 @@ def _model_of(
 ) -> Model:
     """Names, ranks and describes the groups that were found. Without `history`, their timing is left out."""
     alpha = settings.mining.alpha
-    names = [[log.names[alarm] for alarm in each.alarms] for each in found]
-    ids = stable_ids("g", names, {group.id: group.alarms for group in previous.groups} if previous else {})
-    groups = []
-    for each, group_id, alarms in zip(found, ids, names, strict=True):
-        strength = log10_i_fdep(each.count, matrix.counts[each.alarms].tolist(), matrix.intervals, alpha)
-        group = Group(id=group_id, alarms=alarms, count=each.count, log10_i_fdep=strength)
-        groups.append(_described(group, each.alarms, matrix, history) if history else group)
-
-    families = _families(found, groups, previous)
-    family_of = {group: family.id for family in families for group in family.groups}
-    groups.sort(key=lambda group: (-group.log10_i_fdep, sorted(group.alarms)))
+    entries: defaultdict[int, list[Group]] = defaultdict(list)
+    for place, each in enumerate(found):
+        group = Group(
+            id="",
+            alarms=[log.names[alarm] for alarm in each.alarms],
+            companions=[log.names[alarm] for alarm in each.companions],
+            count=each.count,
+            log10_i_fdep=log10_i_fdep(
+                each.count, matrix.counts[each.alarms].tolist(), matrix.intervals, alpha
+            ),
+        )
+        described = _described(group, each.alarms, matrix, history) if history else group
+        entries[place if each.family < 0 else each.family].append(described)
+    groups, families = _with_ids([sorted(kin, key=_rank) for kin in entries.values()], previous)
+    watched = (alarm for group in groups for alarm in (*group.alarms, *group.companions))
     times = log.activations().time_ms
     return Model(
         first=to_datetime(int(times[0])) if len(times) else None,
@@ -75,9 +80,9 @@ def _model_of(
         interval_s=settings.mining.interval.total_seconds(),
         alpha=alpha,
         intervals=matrix.intervals,
-        groups=[replace(group, family=family_of.get(group.id)) for group in groups],
+        groups=sorted(groups, key=_rank),
         families=families,
-        alarms={alarm: log.info[alarm] for alarms in names for alarm in alarms if alarm in log.info},
+        alarms={alarm: log.info[alarm] for alarm in watched if alarm in log.info},
     )
 
 
@@ -107,20 +112,24 @@ def _dependence_factors(members: list[int], count: int, matrix: Matrix) -> list[
     ]
 
 
-def _families(found: Sequence[Found], groups: Sequence[Group], previous: Model | None) -> list[Family]:
-    kin: defaultdict[int, list[Group]] = defaultdict(list)
-    for each, group in sorted(zip(found, groups, strict=True), key=lambda pair: -pair[1].log10_i_fdep):
-        if each.family >= 0:
-            kin[each.family].append(group)
-    families = [members for members in kin.values() if len(members) > 1]
-    alarms = [_in_order_of_arrival(members) for members in families]
-    ids = stable_ids(
-        "f", alarms, {family.id: family.alarms for family in previous.families} if previous else {}
-    )
-    return [
-        Family(id=family_id, groups=[group.id for group in members], alarms=names)
-        for family_id, members, names in zip(ids, families, alarms, strict=True)
-    ]
+def _rank(group: Group) -> tuple[float, list[str]]:
+    return -group.log10_i_fdep, sorted(group.alarms)
+
+
+def _with_ids(entries: list[list[Group]], previous: Model | None) -> tuple[list[Group], list[Family]]:
+    """An entry of two or more groups is a family."""
+    alarms = [_in_order_of_arrival(kin) if len(kin) > 1 else kin[0].alarms for kin in entries]
+    within = [group.alarms for kin in entries if len(kin) > 1 for group in kin]
+    entry_ids, inner_ids = stable_ids(alarms, within, previous)
+    groups, families, unused = [], [], iter(inner_ids)
+    for kin, entry_id, names in zip(entries, entry_ids, alarms, strict=True):
+        if len(kin) == 1:
+            groups.append(replace(kin[0], id=entry_id))
+        else:
+            members = [replace(group, id=next(unused), family=entry_id) for group in kin]
+            groups += members
+            families.append(Family(id=entry_id, groups=[group.id for group in members], alarms=names))
+    return groups, families
 
 
 def _in_order_of_arrival(groups: Sequence[Group]) -> list[str]:

@@ -58,7 +58,7 @@ def find_rules(
     rank_by: Measure = Measure.i_fdep,
     top: int | None = None,
 ) -> Rules:
-    """Without `min_support`, the minimum count decides. Without `max_size`, rules grow while they fit the limit."""
+    """Without `min_support` the minimum count decides. Without `max_size` rules grow to the limit."""
     matrix = Matrix.of(without_exclusions(log, mining), span_ms(mining.interval))
     least = (
         mining.min_count

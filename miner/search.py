@@ -1,135 +1,122 @@
-"""Grows groups with I_FDEP > 0 among alarms that all depend on each other, and gathers them into families.
+"""Grows groups with I_FDEP > 0 among alarms that all depend on each other.
 
 The α test only gets harder as a group grows, so it bounds the search directly. A flood has astronomically
 many such groups; a few that cover its alarms say all there is to say.
 """
 
-from collections import defaultdict
 from dataclasses import dataclass
-from heapq import heapify, heappop, heappush
+from heapq import heapify, heappop, heapreplace
+from math import ceil
 
 import numpy as np
-from scipy.sparse import csr_array
-from scipy.sparse.csgraph import connected_components
 
-from miner.arrays import Ints
+from miner.arrays import Flags, Ints, as_bits, components
 from miner.chance import dependent_pairs
+from miner.families import DISTINCT_RATIO, Families, Found
 from miner.matrix import Matrix
 from miner.measures import least_count
 
-_DISTINCT_RATIO = 5
-"""A part of a group stands on its own only if it occurs more than this many times as often as the whole."""
-
-
-@dataclass(eq=False)
-class Found:
-    alarms: list[int]
-    count: int
-    family: int = -1
-    """Groups of one flood share this number."""
+_COMPANION_SHARE = 0.6
+"""Of the minimum count."""
 
 
 @dataclass(frozen=True, eq=False)
 class Selection:
     groups: list[Found]
     cluster: Ints
-    """For each alarm, a number that it shares with those it depends on, directly or not; -1 if in no group."""
+    """For each member or companion, a number that it shares with all it is connected to; -1 for the rest."""
 
 
 def select_groups(matrix: Matrix, alpha: float, min_count: int) -> Selection:
-    a, b, together = dependent_pairs(matrix, alpha, min_count)
-    size = (len(matrix.counts),) * 2
-    graph = csr_array((np.ones(2 * len(a), bool), (np.append(a, b), np.append(b, a))), shape=size)
-    families = _Families(matrix)
+    a, b, together = dependent_pairs(matrix, alpha, ceil(min_count * _COMPANION_SHARE))
     # The commonest pairs go first, so that a cascade forms before a rarer flood can take its alarms in.
     order = np.lexsort((matrix.counts[a] + matrix.counts[b], -together))
+    a, b = a[order], b[order]
+    frequent = np.minimum(matrix.counts[a], matrix.counts[b]) >= min_count
+    grower, families = _Grower(matrix, a[frequent], b[frequent], alpha, min_count), Families(matrix)
     of_alarm = families.of_alarm
-    for first, second in zip(a[order].tolist(), b[order].tolist(), strict=True):
-        if of_alarm[first].isdisjoint(of_alarm[second]) and (
-            group := _grow(matrix, graph, first, second, alpha, min_count)
-        ):
+    for first, second in zip(a[frequent].tolist(), b[frequent].tolist(), strict=True):
+        if of_alarm[first].isdisjoint(of_alarm[second]) and (group := grower.grow(first, second)):
             families.add(group)
 
     groups = families.without_redundant_groups()
-    cluster = np.full(len(matrix.counts), -1)
-    members = [alarm for group in groups for alarm in group.alarms]
-    if members:
-        cluster[members] = connected_components(graph, connection="strong")[1][members]
-    return Selection(groups, cluster)
+    watched = _attach_companions(groups, a, b, len(matrix.counts))
+    both = watched[a] & watched[b]
+    return Selection(groups, np.where(watched, components(a[both], b[both], len(watched)), -1))
 
 
-def _grow(
-    matrix: Matrix, graph: csr_array, first: int, second: int, alpha: float, min_count: int
-) -> Found | None:
-    """From one pair, keeps adding the alarm that loses the fewest intervals."""
-
-    def partners(alarm: int) -> list[int]:
-        return graph.indices[graph.indptr[alarm] : graph.indptr[alarm + 1]].tolist()  # type: ignore[no-any-return]
-
-    def needs(alarm: int) -> int:
-        return max(min_count, least_count(int(matrix.counts[alarm]), alpha))
-
-    rows = np.intersect1d(matrix.rows_of(first), matrix.rows_of(second), assume_unique=True)
-    needed = max(needs(first), needs(second))
-    if len(rows) < needed:
-        return None
-
-    eligible = set(partners(first)).intersection(partners(second))
-    candidates = sorted(eligible)
-    fired_in = dict(zip(candidates, matrix.bitsets(candidates, rows), strict=True))
-    queue = [(-bits.bit_count(), alarm) for alarm, bits in fired_in.items()]
-    heapify(queue)
-    members, shared = [first, second], (1 << len(rows)) - 1
-    while queue:
-        stated, alarm = heappop(queue)
-        count = (shared & fired_in[alarm]).bit_count()
-        if alarm not in eligible or count < needed:
-            continue
-        if count < -stated:
-            # Counts only fall, so one needs refreshing only when it comes to the top.
-            heappush(queue, (-count, alarm))
-        elif count >= needs(alarm) and count * _DISTINCT_RATIO >= shared.bit_count():
-            members.append(alarm)
-            shared &= fired_in[alarm]
-            needed = max(needed, needs(alarm))
-            eligible.intersection_update(partners(alarm))
-    return Found(sorted(members), shared.bit_count())
-
-
-class _Families:
-    """Groups are kin when they share an alarm and, mostly, the intervals in which most of each fired."""
-
-    def __init__(self, matrix: Matrix) -> None:
+class _Grower:
+    def __init__(self, matrix: Matrix, a: Ints, b: Ints, alpha: float, min_count: int) -> None:
         self._matrix = matrix
-        self._floods: dict[Found, set[int]] = {}
-        self._groups_of: defaultdict[int, list[Found]] = defaultdict(list)
-        self.of_alarm: defaultdict[int, set[int]] = defaultdict(set)
-
-    def add(self, group: Found) -> None:
-        rows, fired = self._matrix.members_fired(group.alarms)
-        floods = set(rows[2 * fired > len(group.alarms)].tolist())
-        kin = {
-            other.family
-            for other in {other for alarm in group.alarms for other in self._groups_of[alarm]}
-            if 2 * len(floods & self._floods[other]) >= max(len(floods), len(self._floods[other]))
+        ends, others = np.append(a, b), np.append(b, a)
+        self._others = others[np.argsort(ends * len(matrix.counts) + others)]
+        degrees = np.bincount(ends, minlength=len(matrix.counts))
+        self._starts = np.append(0, np.cumsum(degrees))
+        # Partners as bits, numbered among only the alarms that have any.
+        self._bit = np.cumsum(degrees > 0) - 1
+        self._partner_bits: dict[int, int] = {}
+        self._needs = {
+            alarm: max(min_count, least_count(int(matrix.counts[alarm]), alpha))
+            for alarm in np.flatnonzero(degrees).tolist()
         }
-        family = min(kin, default=len(self._floods))
-        joining = [other for other in self._floods if other.family in kin - {family}] if len(kin) > 1 else []
-        for each in (group, *joining):
-            each.family = family
-            for alarm in each.alarms:
-                self.of_alarm[alarm].add(family)
-        self._floods[group] = floods
-        for alarm in group.alarms:
-            self._groups_of[alarm].append(group)
 
-    def without_redundant_groups(self) -> list[Found]:
-        def is_redundant(group: Found) -> bool:
-            return any(
-                len(other.alarms) > len(group.alarms)
-                and other.count * _DISTINCT_RATIO >= group.count
-                and set(other.alarms).issuperset(group.alarms)
-                for other in self._groups_of[group.alarms[0]]
-            )
+    def grow(self, first: int, second: int) -> Found | None:
+        """From one pair, keeps adding the alarm that loses the fewest intervals."""
+        matrix, needs = self._matrix, self._needs
+        rows = np.intersect1d(matrix.rows_of(first), matrix.rows_of(second), assume_unique=True)
+        needed = max(needs[first], needs[second])
+        if len(rows) < needed:
+            return None
+        candidates = np.intersect1d(
+            self._partners(first), self._partners(second), assume_unique=True
+        ).tolist()
+        fired_in, bit = matrix.bitsets(candidates, rows), self._bit[candidates].tolist()
+        queue = [
+            (-count, place) for place, bits in enumerate(fired_in) if (count := bits.bit_count()) >= needed
+        ]
+        heapify(queue)
 
-        return [group for group in self._floods if not is_redundant(group)]
+        members, shared, eligible = [first, second], (1 << len(rows)) - 1, -1
+        while queue:
+            stated, place = queue[0]
+            alarm, count = candidates[place], (shared & fired_in[place]).bit_count()
+            if needed <= count < -stated:
+                # Counts only fall, so one needs refreshing only when it comes to the top.
+                heapreplace(queue, (-count, place))
+                continue
+            heappop(queue)
+            often = count >= max(needed, needs[alarm]) and count * DISTINCT_RATIO >= shared.bit_count()
+            if often and eligible >> bit[place] & 1:
+                members.append(alarm)
+                shared &= fired_in[place]
+                needed = max(needed, needs[alarm])
+                eligible &= self._partners_as_bits(alarm)
+        return Found(sorted(members), shared.bit_count())
+
+    def _partners(self, alarm: int) -> Ints:
+        return self._others[self._starts[alarm] : self._starts[alarm + 1]]
+
+    def _partners_as_bits(self, alarm: int) -> int:
+        if alarm not in self._partner_bits:
+            flags = np.zeros(len(self._needs), bool)
+            flags[self._bit[self._partners(alarm)]] = True
+            self._partner_bits[alarm] = as_bits(flags[None])[0]
+        return self._partner_bits[alarm]
+
+
+def _attach_companions(groups: list[Found], a: Ints, b: Ints, alarms: int) -> Flags:
+    """An alarm that depends on a member, but too rarely to join, goes with its closest partner's group.
+
+    Returns which alarms are members or companions.
+    """
+    home = np.full(alarms, -1)
+    for place in sorted(range(len(groups)), key=lambda place: groups[place].count):
+        home[groups[place].alarms] = place
+    mixed = (home[a] < 0) != (home[b] < 0)
+    outsider, partner_home = np.where(home[a] < 0, a, b)[mixed], np.maximum(home[a], home[b])[mixed]
+    companions, closest = np.unique(outsider, return_index=True)
+    for companion, place in zip(companions.tolist(), partner_home[closest].tolist(), strict=True):
+        groups[place].companions.append(companion)
+    watched = home >= 0
+    watched[companions] = True
+    return watched

@@ -9,7 +9,7 @@ Keys = NDArray[np.uint64]
 
 
 class TrackRecords:
-    """Running counts of followed and cases for each key. Each new case multiplies the old ones by `memory`."""
+    """Running counts of followed and cases for each key. A new case multiplies the old by `memory`."""
 
     def __init__(self, keys: Keys, time_ms: Ints, came: Flags, memory: float) -> None:
         self._order = np.lexsort((time_ms, keys))

@@ -49,7 +49,7 @@ def _likely_links(history: History, cluster: Ints) -> tuple[Ints, Ints]:
     stream = cluster[history.alarm[onsets]] * len(history.log.sites) + history.site[onsets]
     order = np.lexsort((history.time_ms[onsets], stream))
     alarm, time_ms = history.alarm[onsets[order]], history.time_ms[onsets[order]]
-    # One clock for all streams: long silences shrink to just over the horizon, and each stream starts with one.
+    # One clock for all streams: long silences shrink to just over the horizon, and one parts the streams.
     silence = history.horizon_ms + 1
     clock = np.cumsum(
         np.where(run_starts(stream[order]), silence, np.diff(time_ms, prepend=0).clip(0, silence))

@@ -7,7 +7,7 @@ from fdep.commands.options import MINING, READING, SCHEDULE, WARNING, AsJson, Fi
 
 if TYPE_CHECKING:
     from alarmbus.settings import Settings
-    from fdep.backtest import Backtest
+    from fdep.backtesting import Backtest
     from fdep.scores import Score
 
 _GROUPS_SHOWN = 20
@@ -21,7 +21,7 @@ _HEADINGS = (
 def backtest(settings: "Settings", files: Files, since: Since = None, as_json: AsJson = False) -> None:
     """Replay history, and score the warnings against what really followed."""
     from alarmbus.times import parse_time
-    from fdep.backtest import backtest as run
+    from fdep.backtesting import backtest as run
     from fdep.commands.reading import load_log
     from fdep.commands.terminal import print_json, progress
 
@@ -36,8 +36,9 @@ def backtest(settings: "Settings", files: Files, since: Since = None, as_json: A
 
 
 def _lines(result: "Backtest") -> Iterator[str]:
+    from alarmbus.text import counted
     from alarmbus.times import spoken
-    from fdep.commands.printing import counted, listed, table
+    from fdep.commands.printing import listed, table
 
     def row(score: "Score") -> tuple[object, ...]:
         shares = (f"{share:.2f}" for share in (score.precision, score.recall, score.f1))

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from textwrap import fill
 
 from alarmbus.model import Family, Group, Model
-from alarmbus.text import plain
+from alarmbus.text import counted, plain
 from alarmbus.times import spoken
 from alarmbus.warning import WarningEvent
 
@@ -12,10 +12,6 @@ _NAMES_SHOWN = 6
 _EXPECTED_SHOWN = 8
 _TABLE_UP_TO = 12
 _WIDTH = 110
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def listed(names: Sequence[str], most: int = _NAMES_SHOWN) -> str:
@@ -84,11 +80,13 @@ def _group_lines(group: Group, model: Model) -> Iterator[str]:
         text = model.alarms[alarm].text if alarm in model.alarms else ""
         rows.append((f"+{spoken(delay_s)}", f"{factor:.2f}", alarm, "" if text == alarm else text))
     yield from table(rows, ">><<", indent=3)
+    yield from _companions([group])
 
 
 def _family_lines(family: Family, groups: list[Group]) -> Iterator[str]:
-    yield f"Family {family.id}: {len(groups)} overlapping groups of {len(family.alarms)} alarms, earliest first"
+    yield f"Family {family.id}: {len(family.alarms)} alarms in {len(groups)} overlapping groups"
     yield _wrapped(family.alarms)
+    yield from _companions(groups)
     for group in groups[:_NAMES_SHOWN]:
         yield f"   - {group.id}: {_summary(group)}"
         if len(group.alarms) <= _TABLE_UP_TO:
@@ -96,6 +94,11 @@ def _family_lines(family: Family, groups: list[Group]) -> Iterator[str]:
             yield _wrapped((f"{alarm} (dependence {factor:.2f})" for alarm, factor in factors), indent=5)
     if len(groups) > _NAMES_SHOWN:
         yield f"   - and {len(groups) - _NAMES_SHOWN} more; --json lists them all"
+
+
+def _companions(groups: list[Group]) -> Iterator[str]:
+    if companions := [alarm for group in groups for alarm in group.companions]:
+        yield f"   More rarely with them: {listed(companions)}"
 
 
 def _wrapped(names: Iterable[str], indent: int = 3) -> str:

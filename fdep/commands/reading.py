@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from alarmbus.files import Reading
     from alarmbus.log import AlarmLog
     from alarmbus.settings import Settings
+    from alarmbus.settings.source import SourceSettings
 
 SKIPPED_SHOWN = 10
 
@@ -20,12 +21,16 @@ def load_log(files: Sequence[Path], settings: "Settings") -> "AlarmLog":
     from alarmbus.files import read_log
 
     reading = read_log(files, settings.source)
-    remarks = [note for part in reading.parts for note in part.notes]
-    if settings.source.timezone is None and any(part.timezone for part in reading.parts):
-        remarks.append("the times name no zone, and are read as UTC; --timezone changes that")
-    for line in [*(f"fdep: {remark}" for remark in remarks), *skipped_lines(reading, "fdep: ")]:
+    for line in remarks(reading, settings.source, "fdep: "):
         print(plain(line), file=sys.stderr)
     return reading.log
+
+
+def remarks(reading: "Reading", source: "SourceSettings", prefix: str = "") -> Iterator[str]:
+    yield from (prefix + note for part in reading.parts for note in part.notes)
+    if source.timezone is None and any(part.timezone for part in reading.parts):
+        yield f"{prefix}the times name no zone, and are read as UTC; --timezone changes that"
+    yield from skipped_lines(reading, prefix)
 
 
 def skipped_lines(reading: "Reading", prefix: str = "") -> Iterator[str]:

@@ -38,11 +38,12 @@ def replay(
 
     from alarmbus.formats import decode_stored
     from alarmbus.model import MODEL_FORMAT, Model
+    from alarmbus.text import counted
     from alarmbus.times import parse_time
-    from fdep.commands.printing import counted, event_lines
+    from fdep.commands.printing import event_lines
     from fdep.commands.reading import load_log
     from fdep.commands.terminal import print_json, progress
-    from fdep.replay import Replay
+    from fdep.replaying import Replay
 
     since_ms = parse_time(since, settings.source.zone) if since else None
     fixed = decode_stored(f"the model in {model}", model.read_bytes(), Model, MODEL_FORMAT) if model else None

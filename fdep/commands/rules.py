@@ -39,7 +39,8 @@ def rules(
     """List association rules, with every measure side by side."""
     import sys
 
-    from fdep.commands.printing import counted, magnitude, table
+    from alarmbus.text import counted
+    from fdep.commands.printing import magnitude, table
     from fdep.commands.reading import load_log
     from fdep.commands.terminal import print_json, progress
     from miner.rules import MAX_RULES, find_rules
@@ -50,7 +51,7 @@ def rules(
         found = find_rules(log, settings.mining, min_support, min_confidence, max_size, rank_by, top)
     if found.max_size and not max_size:
         print(
-            f"Only rules of up to {found.max_size} alarms: larger ones would pass the limit of {MAX_RULES:,}. "
+            f"Only rules of up to {found.max_size} alarms: more would pass the limit of {MAX_RULES:,}. "
             "Raise --min-support to reach them.",
             file=sys.stderr,
         )
@@ -58,8 +59,8 @@ def rules(
         print_json(found)
         return
     print(
-        f"{len(found.rules)} of {counted(found.total, 'rule')}, by {rank_by}: each in at least {found.min_count} "
-        f"of {counted(found.intervals, 'interval')}, with confidence ≥ {min_confidence:g}\n"
+        f"{len(found.rules)} of {counted(found.total, 'rule')}, by {rank_by}: each in at least "
+        f"{found.min_count} of {counted(found.intervals, 'interval')}, with confidence ≥ {min_confidence:g}\n"
     )
     rows = [
         (

@@ -29,9 +29,7 @@ def study(
     if as_json:
         print_json(result)
         return
-    print(
-        f"Share of {databases:,} databases in which a spurious rule ranks first (the first row is the base case):"
-    )
+    print(f"Share of {databases:,} databases in which a spurious rule ranks first (base case first):")
     rankings = [
         (f"{each.p_a4:g}", *(f"{share:.1%}" for share in each.spurious_first.values()))
         for each in (result.ranking, *result.p_a4_sweep)

@@ -20,7 +20,7 @@ Record = tuple[float, float]
 NO_RECORD: Record = (0.0, 0.0)
 
 LAST_CUE_BAR = 0.3
-EARLY_CUE_BAR = 0.55
+EARLY_CUE_BAR = 0.5
 """By default a doubtful alarm is announced only if no later leader is likely to settle the matter."""
 
 
@@ -62,10 +62,9 @@ class Index:
         self.groups = {group.id: group for group in model.groups}
         self.groups_of: dict[str, list[Group]] = {}
         for group in model.groups:
-            for alarm in group.alarms:
+            for alarm in (*group.alarms, *group.companions):
                 self.groups_of.setdefault(alarm, []).append(group)
         self._cues: dict[str, list[Cue]] = {}
-        self._kin: dict[str, frozenset[str]] = {}
         self._keys, self._records = array("Q", forecast.record_keys), array("f", forecast.records)
         if sys.byteorder == "big":
             self._keys.byteswap()
@@ -85,21 +84,16 @@ class Index:
         return cues
 
     def kin(self, group_id: str) -> frozenset[str]:
-        """The alarms of a group's family, or its own if it has none. Empty if it has left the model."""
-        kin = self._kin.get(group_id)
-        if kin is None:
-            group = self.groups.get(group_id)
-            kin = (
-                self._families[group.family]
-                if group and group.family
-                else frozenset(group.alarms if group else ())
-            )
-            self._kin[group_id] = kin
-        return kin
+        """The members and companions of a group's family, or its own. Empty if it has left the model."""
+        group = self.groups.get(group_id)
+        return self._kin[group.family or group.id] if group else frozenset()
 
     @cached_property
-    def _families(self) -> dict[str, frozenset[str]]:
-        return {family.id: frozenset(family.alarms) for family in self.model.families}
+    def _kin(self) -> dict[str, frozenset[str]]:
+        kin: defaultdict[str, list[str]] = defaultdict(list)
+        for group in self.model.groups:
+            kin[group.family or group.id] += group.alarms + group.companions
+        return {entry: frozenset(alarms) for entry, alarms in kin.items()}
 
     @cached_property
     def _links(self) -> dict[str, list[Link]]:

@@ -1,25 +1,25 @@
 """Gathers one cascade's expectations into one warning, and decides when that closes."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from heapq import heappop, heappush
 
 from alarmbus.warning import Silence, WarningEvent
 from monitor.matcher.index import Index
-from monitor.matcher.open_warning import Expectation, OpenWarning
+from monitor.matcher.open_warning import FLOOD_PACE_MS, FLOOD_SIZE, Expectation, OpenWarning
+from monitor.matcher.predictor import Predictor
 from monitor.matcher.saved import Key, Saved
+from monitor.matcher.scorekeeper import Scorekeeper
 
-RecentOnsets = Callable[[str, frozenset[str], int, Index], dict[str, int]]
+SilenceOf = Callable[[OpenWarning, int], Silence | None]
 
 
 class Lifecycle:
-    def __init__(
-        self, recent_onsets: RecentOnsets, silence_of: Callable[[OpenWarning, int], Silence | None]
-    ) -> None:
+    def __init__(self, predictor: Predictor, score: Scorekeeper, silence_of: SilenceOf) -> None:
         self.open = Saved("warning", OpenWarning)
-        self._recent_onsets, self._silence_of = recent_onsets, silence_of
+        self._predictor, self._score, self._silence_of = predictor, score, silence_of
         self._by_site: dict[str, list[OpenWarning]] = {}
         self._deadlines: list[tuple[int, Key]] = []
-        """A heap with one entry for each warning, at or before its expiry, and some for closed ones."""
+        """A heap with an entry for each warning, at or before its deadline, and some that are outdated."""
 
     def reindex(self) -> None:
         self._by_site, self._deadlines = {}, []
@@ -27,22 +27,37 @@ class Lifecycle:
             self._file(warning)
 
     @property
-    def next_expiry_ms(self) -> int | None:
+    def next_deadline_ms(self) -> int | None:
         while self._deadlines:
             deadline_ms, key = self._deadlines[0]
             warning = self.open.get(key)
-            if warning and warning.expires_ms == deadline_ms:
+            if warning and warning.deadline_ms == deadline_ms:
                 return deadline_ms
             heappop(self._deadlines)
             if warning:
-                heappush(self._deadlines, (warning.expires_ms, key))
+                heappush(self._deadlines, (warning.deadline_ms, key))
         return None
 
-    def expire_before(self, now_ms: int) -> list[WarningEvent]:
+    def pass_time(self, now_ms: int, horizon_ms: int) -> list[WarningEvent]:
+        """Closes what has expired, and lets out the updates that were held back."""
         events = []
-        while (expiry_ms := self.next_expiry_ms) is not None and expiry_ms < now_ms:
-            events.append(self._close(self.open[self._deadlines[0][1]], expiry_ms))
+        while (deadline_ms := self.next_deadline_ms) is not None and deadline_ms < now_ms:
+            warning = self.open[heappop(self._deadlines)[1]]
+            if warning.untold_ms is None:
+                events.append(self._close(warning, deadline_ms))
+            else:
+                events.append(self._tell(warning, warning.untold_ms, horizon_ms))
+                warning.told_ms = deadline_ms
+                self._schedule(warning)
         return events
+
+    def expected_on(self, site: str) -> Container[str]:
+        on_site = self._by_site.get(site, ())
+        return (
+            on_site[0].expecting
+            if len(on_site) == 1
+            else {alarm for each in on_site for alarm in each.expecting}
+        )
 
     def review_silences(self, now_ms: int, horizon_ms: int) -> list[WarningEvent]:
         """Tells pagers of each open warning that has been silenced, or no longer is."""
@@ -71,13 +86,15 @@ class Lifecycle:
                     warning.see(alarm, now_ms)
                     touched[warning.id] = warning
 
-        fresh = [each for each in expectations if not self._revise(site, each, now_ms, touched)]
+        unclaimed = [each for each in expectations if not self._revise(site, each, now_ms, touched)]
+        fresh = [each for each in unclaimed if each.stated.probability >= each.announce_at]
+        with_news = set()
         for expectation in sorted(fresh, key=lambda each: -each.stated.probability):
-            if expectation.stated.probability >= expectation.announce_at:
-                warning = self._home_of(site, expectation, now_ms, index)
-                warning.see(expectation.stated.after, now_ms)
-                warning.expect(expectation)
-                touched[warning.id] = warning
+            warning = self._home_of(site, expectation, now_ms, index)
+            warning.see(expectation.stated.after, now_ms)
+            warning.expect(expectation)
+            touched[warning.id] = warning
+            with_news.add(warning.id)
 
         for warning in touched.values():
             families = {group.family for each in warning.groups if (group := index.groups.get(each))}
@@ -85,10 +102,20 @@ class Lifecycle:
             warning.model = index.model.version
             if all(warning.promised.values()) and not _may_go_on(warning, index):
                 events.append(self._close(warning, now_ms))
+                continue
+            warning.expires_ms = max(warning.expires_ms, now_ms + index.horizon_ms)
+            flood = len(warning.expecting) > FLOOD_SIZE and now_ms <= warning.told_ms + FLOOD_PACE_MS
+            if flood and warning.id not in with_news:
+                self._hold_back(warning, now_ms)
             else:
-                warning.expires_ms = max(warning.expires_ms, now_ms + index.horizon_ms)
                 events.append(self._tell(warning, now_ms, index.horizon_ms))
         return events
+
+    def _hold_back(self, warning: OpenWarning, now_ms: int) -> None:
+        already, warning.untold_ms = warning.untold_ms is not None, now_ms
+        self.open.changed.add((warning.site, warning.id))
+        if not already:
+            self._schedule(warning)
 
     def _revise(self, site: str, new: Expectation, now_ms: int, touched: dict[str, OpenWarning]) -> bool:
         """If a warning already expects this alarm it keeps it, so that no two ever expect the same one."""
@@ -107,7 +134,7 @@ class Lifecycle:
         for warning in self._by_site.get(site, ()):
             if leader in warning.seen or any(follower in index.kin(group) for group in warning.groups):
                 return warning
-        seen = self._recent_onsets(site, index.kin(expectation.group), now_ms, index)
+        seen = self._predictor.recent_onsets(site, index.kin(expectation.group), now_ms, index)
         warning = OpenWarning.start(site, now_ms, leader, seen)
         self.open[site, warning.id] = warning
         self._file(warning)
@@ -117,12 +144,20 @@ class Lifecycle:
         on_site = self._by_site.setdefault(warning.site, [])
         on_site.append(warning)
         on_site.sort(key=_age)
-        heappush(self._deadlines, (warning.expires_ms, (warning.site, warning.id)))
+        self._schedule(warning)
+
+    def _schedule(self, warning: OpenWarning) -> None:
+        heappush(self._deadlines, (warning.deadline_ms, (warning.site, warning.id)))
 
     def _tell(self, warning: OpenWarning, now_ms: int, horizon_ms: int) -> WarningEvent:
         warning.silenced = self._silence_of(warning, now_ms)
+        warning.told_ms, warning.untold_ms = now_ms, None
         self.open.changed.add((warning.site, warning.id))
-        return warning.event(now_ms, warning.still_expected(now_ms, horizon_ms))
+        expected = warning.still_expected(now_ms, horizon_ms)
+        for each in expected:
+            group = warning.expecting[each.alarm].group
+            self._score.predicted((warning.site, each.alarm), now_ms, each.probability, group, horizon_ms)
+        return warning.event(now_ms, expected)
 
     def _close(self, warning: OpenWarning, time_ms: int) -> WarningEvent:
         """The close is announced if the warning was, however late, so that screens and pagers let it go."""

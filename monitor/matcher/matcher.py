@@ -34,14 +34,14 @@ class Matcher:
         """`on_verdict` hears of each settled prediction, in place of `take_score`."""
         self.silences = Silences()
         self.stale_before_ms: int | None = None
-        """The wall clock, if any. A warning that expired before it is not announced, and shelves end by it."""
+        """The wall clock, if any. A warning that expired before it is stale, and shelves end by it."""
         self.late = 0
         self._settings, self._lateness_ms = settings, span_ms(settings.max_lateness)
         self._index: Index | None = None
         self._horizon_ms = round(Forecast().horizon_s * 1000)
         self._predictor = Predictor()
-        self._lifecycle = Lifecycle(self._predictor.recent_onsets, self._silence_of)
         self._score = Scorekeeper(on_verdict or self._tally)
+        self._lifecycle = Lifecycle(self._predictor, self._score, self._silence_of)
         self._tallies: defaultdict[str, Tally] = defaultdict(Tally)
         self._onsets = 0
         self._clock_ms = self._saved_clock_ms = self._next_tidy_ms = NEVER
@@ -65,8 +65,8 @@ class Matcher:
 
     @property
     def next_expiry_ms(self) -> int | None:
-        """Advancing to any later time closes a warning."""
-        return self._lifecycle.next_expiry_ms
+        """Advancing to any later time gives an event. None if no warning is open."""
+        return self._lifecycle.next_deadline_ms
 
     def use(self, model: Model) -> None:
         """Open warnings stay open."""
@@ -127,7 +127,7 @@ class Matcher:
         return self._pass_time(-NEVER)
 
     def take_score(self) -> tuple[dict[str, Tally], Tally, int]:
-        """Since the last call: the settled predictions by group and in total, and the onsets of all alarms."""
+        """Since the last call: settled predictions by group and in total, and the onsets of all alarms."""
         by_group, onsets, total = dict(self._tallies), self._onsets, Tally()
         self._tallies.clear()
         self._onsets = 0
@@ -163,23 +163,13 @@ class Matcher:
         for site, onsets in sorted(began.items()):
             onsets.sort()
             leaders = [alarm for alarm in onsets if alarm in index.groups_of]
-            expectations = self._predictor.expectations(site, leaders, now_ms, index)
+            expected = self._lifecycle.expected_on(site)
+            expectations = self._predictor.expectations(site, leaders, expected, now_ms, index)
             events += self._lifecycle.step(site, onsets, expectations, now_ms, index)
-        return self._scored(events, now_ms)
-
-    def _scored(self, events: list[WarningEvent], now_ms: int) -> list[WarningEvent]:
-        for event in events:
-            if event.expected:
-                expecting = self._lifecycle.open[event.site, event.id].expecting
-                for each in event.expected:
-                    group = expecting[each.alarm].group
-                    self._score.predicted(
-                        (event.site, each.alarm), now_ms, each.probability, group, self._horizon_ms
-                    )
         return events
 
     def _pass_time(self, now_ms: int) -> list[WarningEvent]:
-        events = self._lifecycle.expire_before(now_ms)
+        events = self._lifecycle.pass_time(now_ms, self._horizon_ms)
         if now_ms > self._next_tidy_ms:
             self._next_tidy_ms = now_ms + self._horizon_ms + self._lateness_ms
             self._fired, self._fired_before = {}, self._fired
@@ -195,7 +185,7 @@ class Matcher:
             return []
         ends = (end_ms for end_ms in self.silences.shelved_until_ms.values() if end_ms > wall_ms)
         self._reviewed = (self.silences, min(ends, default=None))
-        return self._scored(self._lifecycle.review_silences(now_ms, self._horizon_ms), now_ms)
+        return self._lifecycle.review_silences(now_ms, self._horizon_ms)
 
     def _silence_of(self, warning: OpenWarning, now_ms: int) -> Silence | None:
         if self.stale_before_ms is not None and warning.expires_ms < self.stale_before_ms:

@@ -11,6 +11,10 @@ from alarmbus.forecast import aged
 from alarmbus.times import to_datetime
 from alarmbus.warning import Expected, Outcome, Silence, WarningEvent
 
+FLOOD_SIZE = 20
+FLOOD_PACE_MS = 5_000
+"""A warning that expects more than FLOOD_SIZE alarms is updated at this pace, unless it expects a new one."""
+
 
 class Expectation(Struct, array_like=True):
     stated: Expected
@@ -53,12 +57,22 @@ class OpenWarning(Struct, array_like=True):
     expecting: dict[str, Expectation] = {}
     promised: dict[str, bool] = {}
     """Every alarm that it has expected, and whether it came."""
+    told_ms: int = 0
+    untold_ms: int | None = None
+    """The time of the last change, while its event is being held back."""
 
     @classmethod
     def start(cls, site: str, now_ms: int, leader: str, seen: dict[str, int]) -> "OpenWarning":
         """The id comes from the input, so a warning that is raised again after a crash is recognised."""
         digest = blake2b(repr((site, now_ms, leader)).encode(), digest_size=8).hexdigest()
         return cls(f"w{digest}", site, now_ms, now_ms, seen)
+
+    @property
+    def deadline_ms(self) -> int:
+        """When it next has something to say, if no alarm comes."""
+        return (
+            self.expires_ms if self.untold_ms is None else min(self.expires_ms, self.told_ms + FLOOD_PACE_MS)
+        )
 
     def see(self, alarm: str, now_ms: int) -> None:
         self.seen[alarm] = now_ms

@@ -1,5 +1,7 @@
 """Which members are likely to begin next, given those that just have."""
 
+from collections.abc import Container
+
 from alarmbus.alarm import Alarm
 from alarmbus.forecast import key_part
 from alarmbus.warning import Expected
@@ -7,6 +9,11 @@ from monitor.matcher.index import Cue, Index
 from monitor.matcher.open_warning import Expectation
 from monitor.matcher.saved import Saved
 from monitor.matcher.trace import Trace
+
+_WORTH_EXPLAINING = 0.15
+# In a flood, yet another leader moments after the last says nothing new of an alarm that is expected.
+_ENOUGH_LEADERS = 8
+_FRESH_MS = 30_000
 
 
 class Predictor:
@@ -27,8 +34,10 @@ class Predictor:
             trace.fired_ms, trace.cleared = now_ms, False
         return began
 
-    def expectations(self, site: str, leaders: list[str], now_ms: int, index: Index) -> list[Expectation]:
-        """One for each quiet follower of the leaders, however unlikely."""
+    def expectations(
+        self, site: str, leaders: list[str], expected: Container[str], now_ms: int, index: Index
+    ) -> list[Expectation]:
+        """For the leaders' quiet followers that are likely enough, or are `expected` already."""
         cued: dict[str, list[tuple[Cue, float]]] = {}
         for leader in leaders:
             rate = self.traces[site, leader].rate
@@ -37,22 +46,16 @@ class Predictor:
         site_key, expectations = key_part("site", site), []
         for follower, cues in cued.items():
             trace = self._trace(site, follower, now_ms, index)
-            if trace.could_begin(now_ms, index.horizon_ms):
-                cue, here, probability, reason = trace.predict(cues, now_ms, site_key, index)
-                link = cue.link
-                stated = Expected(
-                    alarm=follower,
-                    probability=round(probability, 3),
-                    eta_s=link.delays_s[1],
-                    eta_range_s=(link.delays_s[0], link.delays_s[2]),
-                    priority=cue.priority,
-                    after=link.leader,
-                    followed=link.followed,
-                    cases=link.cases,
-                    evidence=cue.evidence + reason,
-                )
+            if now_ms - trace.fired_ms <= index.horizon_ms or trace.standing:
+                continue
+            known = follower in expected
+            if known and len(trace.cases) >= _ENOUGH_LEADERS and now_ms - trace.cases[-1].time_ms < _FRESH_MS:
+                continue
+            cue, here, probability, by_site = trace.predict(cues, now_ms, site_key, index)
+            if known or probability >= cue.announce_at:
+                stated = _stated(cue, probability, by_site)
                 expectations.append(
-                    Expectation(stated, now_ms, link.group, cue.announce_at, cue.withdraw_below, here)
+                    Expectation(stated, now_ms, cue.link.group, cue.announce_at, cue.withdraw_below, here)
                 )
         return expectations
 
@@ -74,3 +77,21 @@ class Predictor:
             trace.catch_up(index, latest, alarm in index.clearing, now_ms)
         self.traces.changed.add(key)
         return trace
+
+
+def _stated(cue: Cue, probability: float, by_site: bool) -> Expected:
+    link, evidence, shift = cue.link, cue.evidence, probability - cue.chance
+    if abs(shift) > _WORTH_EXPLAINING:
+        cause = "going by recent cases here" if by_site else "given the other alarms seen"
+        evidence = f"{evidence}; {'more' if shift > 0 else 'less'} likely now, {cause}"
+    return Expected(
+        alarm=link.follower,
+        probability=probability,
+        eta_s=link.delays_s[1],
+        eta_range_s=(link.delays_s[0], link.delays_s[2]),
+        priority=cue.priority,
+        after=link.leader,
+        followed=link.followed,
+        cases=link.cases,
+        evidence=evidence,
+    )

@@ -10,7 +10,6 @@ from monitor.matcher.index import Cue, Index
 
 NEVER = -(2**62)
 _MAX_RECORDS = 256
-_WORTH_EXPLAINING = 0.15
 
 
 class OpenCase(Struct, array_like=True, gc=False):
@@ -39,7 +38,9 @@ class Trace(Struct, array_like=True):
 
     def catch_up(self, index: Index, latest: Latest | None, clears: bool, now_ms: int) -> None:
         """Takes from a new model what it knows better, and forgets what it has already counted."""
-        self.model_ms, self.clears = index.last_ms, self.clears or clears
+        self.model_ms = index.last_ms
+        if self.fired_ms == NEVER:
+            self.clears = self.clears or clears
         if latest and self.fired_ms <= latest.fired_ms < now_ms:
             self.cleared = latest.cleared or (self.cleared and self.fired_ms == latest.fired_ms)
             self.fired_ms, self.began_ms, self.rate = latest.fired_ms, latest.began_ms, latest.rate
@@ -51,22 +52,25 @@ class Trace(Struct, array_like=True):
         for case in self.cases:
             self._settle(case, 0 < now_ms - case.time_ms <= index.horizon_ms, index)
         self.cases = []
+        if self.standing:
+            # Its clear never came. Waiting for the next would leave it unpredicted for good.
+            self.clears = False
         self.rate = (
             self.rate * exp((self.began_ms - now_ms) / RATE_MEMORY_MS) + 1 if self.began_ms < now_ms else 1
         )
         self.began_ms = now_ms
 
-    def could_begin(self, now_ms: int, horizon_ms: int) -> bool:
-        standing = self.clears and not self.cleared and self.fired_ms != NEVER
-        return now_ms - self.fired_ms > horizon_ms and not standing
+    @property
+    def standing(self) -> bool:
+        return self.clears and not self.cleared and self.fired_ms != NEVER
 
     def predict(
         self, cues: list[tuple[Cue, float]], now_ms: int, site_key: int, index: Index
-    ) -> tuple[Cue, float, float, str]:
+    ) -> tuple[Cue, float, float, bool]:
         """Opens a case for each leader that has just begun, given with its recent rate.
 
         Returns the most telling cue, its chance on this site, the probability from everything known, and
-        why that differs from the link's own record, if it does.
+        whether that differs from the link's own record mostly because of this site's.
         """
         cases = self.cases
         while cases and now_ms - cases[0].time_ms > index.horizon_ms:
@@ -98,12 +102,8 @@ class Trace(Struct, array_like=True):
         )
         probability = 0.5 + 0.5 * tanh(sum(map(mul, index.model.forecast.weights, values)) / 2)
 
-        shift, reason = probability - cue.chance, ""
-        if abs(shift) > _WORTH_EXPLAINING:
-            by_site = (here - cue.chance) * shift >= (pattern - cue.chance) * shift or len(cases) == 1
-            cause = "going by recent cases here" if by_site else "given the other alarms seen"
-            reason = f"; {'more' if shift > 0 else 'less'} likely now, {cause}"
-        return cue, here, min(max(probability, 0.01), 0.99), reason
+        by_site = len(cases) == 1 or (here - pattern) * (probability - cue.chance) >= 0
+        return cue, here, round(0.01 + 0.98 * probability, 3), by_site
 
     def _settle(self, case: OpenCase, came: bool, index: Index) -> None:
         records = self.records
