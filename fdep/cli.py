@@ -17,6 +17,7 @@ from fdep.commands.inspect import inspect
 from fdep.commands.mine import mine
 from fdep.commands.models import models
 from fdep.commands.replay import replay
+from fdep.commands.report import report
 from fdep.commands.restore import restore
 from fdep.commands.rules import rules
 from fdep.commands.run_console import run_console
@@ -33,6 +34,7 @@ _COMMANDS = (
     rules,
     replay,
     backtest,
+    report,
     simulate,
     study,
     import_,

@@ -10,7 +10,7 @@ from alarmbus.errors import FdepError
 from alarmbus.service import running
 from alarmbus.settings import Settings
 from alarmbus.warning import WarningEvent
-from fdep.replay import Replay
+from fdep.replaying import Replay
 from monitor.console.backends.memory import MemoryBackend
 from monitor.console.health import Problem, Pulse
 from monitor.console.server import serving

@@ -3,7 +3,7 @@
 import logging
 from typing import TYPE_CHECKING
 
-from fdep.commands.options import SERVICE, REDIS, with_settings
+from fdep.commands.options import REDIS, SERVICE, with_settings
 
 if TYPE_CHECKING:
     from alarmbus.settings import Settings

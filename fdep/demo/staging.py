@@ -5,7 +5,7 @@ from alarmbus.settings import Settings
 from alarmbus.times import DAY_MS, to_datetime
 from fdep.demo.plant import Plant
 from fdep.rehearsal import Rehearsal
-from fdep.replay import Replay
+from fdep.replaying import Replay
 from monitor.console.atlas import Atlas
 
 _PAST_DAYS = 7

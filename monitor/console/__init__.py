@@ -1,5 +1,5 @@
 """The operator's console.
 
-`backends` hold the data, in Redis or in memory; `live` watches one; `catalogue`, `board`, `history` and `health`
-say what it means; `actions` change it; `web` serves it to those whom `access` lets in; `look` draws it.
+`backends` hold the data, in Redis or in memory; `live` watches one; `catalogue`, `board`, `history` and
+`health` say what it means; `actions` change it; `look` draws it; `web` serves it to whom `access` lets in.
 """

@@ -66,7 +66,7 @@ class Atlas:
         return list(filter(None, dict.fromkeys(self.info.get(alarm, _UNKNOWN).system for alarm in alarms)))
 
     def chain(self, group: str, title: str = "") -> str:
-        """As many of its alarms as fit on a line, in their order. The first is left out if it is the title."""
+        """As many of its alarms as fit on a line, without the first if that is the title."""
         texts = [self.text(alarm) for alarm in self.entries[group].alarms]
         texts[0] = "" if texts[0] == title else texts[0]
         widths = accumulate(len(text) + 3 for text in texts)
@@ -135,4 +135,5 @@ def _merged(family: Family, groups: dict[str, Group]) -> Group:
         delays_s=[usual_s[alarm] for alarm in alarms],
         initiated=[initiated[alarm] for alarm in alarms],
         occurrences=commonest.occurrences,
+        companions=sorted({alarm for group in members for alarm in group.companions}.difference(alarms)),
     )

@@ -39,6 +39,7 @@ class GroupSummary(Struct, frozen=True, kw_only=True):
 
 class GroupDetail(GroupSummary, frozen=True, kw_only=True):
     members: list[Member]
+    companions: list[Words]
     groups: list[str]
     occurrences: list[Occurrence]
     note: Note | None
@@ -116,6 +117,7 @@ class Catalogue:
         return GroupDetail(
             **asdict(self.summary(group)),
             members=self.atlas.members(entry),
+            companions=[self.atlas.words(alarm) for alarm in entry.companions],
             groups=family.groups if family else [],
             occurrences=entry.occurrences,
             note=self.notes.get(group),
@@ -135,7 +137,8 @@ class Catalogue:
 
     def _holds(self, group: str, word: str, alarms: set[str]) -> bool:
         named = any(word in self.group_text(each) for each in self.atlas.with_groups(group))
-        return named or not alarms.isdisjoint(self.atlas.entries[group].alarms)
+        entry = self.atlas.entries[group]
+        return named or not alarms.isdisjoint(entry.alarms) or not alarms.isdisjoint(entry.companions)
 
     @cached_property
     def _ranks(self) -> dict[str, int]:
@@ -143,4 +146,6 @@ class Catalogue:
 
     @cached_property
     def _alarms(self) -> set[str]:
-        return {alarm for entry in self.atlas.entries.values() for alarm in entry.alarms}
+        return {
+            alarm for entry in self.atlas.entries.values() for alarm in (*entry.alarms, *entry.companions)
+        }

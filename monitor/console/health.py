@@ -50,8 +50,7 @@ def _monitor_problems(beats: list[Heartbeat], max_silence: timedelta) -> Iterato
         return
     for beat in active or alive:
         for name, message in beat.problems.items():
-            if name != "no_model":
-                yield Problem("monitor", "The monitor has a problem", message)
+            yield Problem("model" if name == "no_model" else "monitor", "The monitor has a problem", message)
     if not active:
         yield Problem("monitor", "No monitor is reading alarms", "None holds a partition of the alarm topic.")
         return

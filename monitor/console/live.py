@@ -92,7 +92,8 @@ class Live:
     def _problems(self) -> list[Problem]:
         if failure := self.failure():
             return [Problem("redis", "No data from Redis", failure)]
-        return [*self._pulse.problems, *model_problems(self.snapshot.atlas.model)]
+        ours = list(model_problems(self.snapshot.atlas.model))
+        return [each for each in self._pulse.problems if not (ours and each.kind == "model")] + ours
 
     def _read(self, pulse: Pulse) -> Snapshot:
         """Costs a few small reads, unless something has changed."""

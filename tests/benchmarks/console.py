@@ -122,7 +122,7 @@ def seconds(work):
 
 
 def measure(browser, size, pictures=None):
-    """Medians of the time to a drawn page. A change before each load keeps the console from reusing its last answer."""
+    """Medians of the time to a drawn page. A warning changes before each load, as in a flood."""
     figures = {}
     with running_console(size) as (plant, console), Screens(browser) as screens:
         figures["first search after a start"] = seconds(lambda: console.get("/api/history?q=pump"))

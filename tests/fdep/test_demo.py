@@ -16,7 +16,7 @@ from alarmbus.times import DAY_MS, HOUR_MS, MINUTE_MS, iso, to_datetime
 from fdep.demo.plant import Plant
 from fdep.demo.staging import stage
 from fdep.rehearsal import Rehearsal
-from fdep.replay import Replay
+from fdep.replaying import Replay
 from monitor.console.atlas import Atlas
 from tests.monitor.console.scenes import Client
 from tests.support.history import history, write_log

@@ -5,6 +5,10 @@ import hmac
 import re
 import secrets
 import threading
+from contextlib import ExitStack
+from http import HTTPStatus
+
+from monitor.console.refusal import Refusal
 
 MIN_LENGTH = 10
 MAX_LENGTH = 200
@@ -13,6 +17,7 @@ _SCHEME = "scrypt-15-8-3"
 """N = 2^15, r = 8, p = 3: 32 MiB for each check."""
 _HASH = re.compile(rf"{_SCHEME}:([0-9a-f]{{32}}):([0-9a-f]{{64}})")
 _AT_ONCE = threading.Semaphore(2)
+_ADMITTED = threading.Semaphore(12)
 
 NO_PASSWORD = f"{_SCHEME}:{'0' * 32}:{'0' * 64}"
 """Checked in place of an unknown user's hash, so that the delay does not tell which names exist."""
@@ -33,7 +38,11 @@ def matches(password: str, stored: str) -> bool:
 
 
 def _derive(password: str, salt: str) -> str:
-    with _AT_ONCE:
+    # Each waiting check holds a thread, and the screens need those.
+    if not _ADMITTED.acquire(blocking=False):
+        raise Refusal(HTTPStatus.TOO_MANY_REQUESTS, "Too many sign-ins at once.", {"Retry-After": "2"})
+    with _AT_ONCE, ExitStack() as leaving:
+        leaving.callback(_ADMITTED.release)
         return hashlib.scrypt(
             password.encode(), salt=bytes.fromhex(salt), n=2**15, r=8, p=3, maxmem=2**26, dklen=32
         ).hex()

@@ -1,17 +1,18 @@
-"""How cascades are drawn, in the console and in the report: templates, styles, and the geometry behind them."""
+"""How cascades are drawn, in the console and in the report: templates, styles and geometry."""
 
 from datetime import datetime, tzinfo
 
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
 from alarmbus.alarm import PRIORITIES
+from alarmbus.text import counted
 from alarmbus.times import spoken, to_ms
 from monitor.console.look import diagram, timeline
 from monitor.console.look.axis import Axis
 
 
 def environment(zone: tzinfo, package: str) -> Environment:
-    """The shared templates and those of `package`. All that they print is escaped, and times are in `zone`."""
+    """The shared templates and those of `package`. They escape all text, and show times in `zone`."""
 
     def local(moment: datetime | float, pattern: str = "%Y-%m-%d %H:%M") -> str:
         seconds = moment.timestamp() if isinstance(moment, datetime) else moment
@@ -29,6 +30,7 @@ def environment(zone: tzinfo, package: str) -> Environment:
         "local": local,
         "ms": to_ms,
         "spoken": spoken,
+        "exactly": exactly,
         "percent": percent,
         "number": "{:,.0f}".format,
         "counted": counted,
@@ -43,6 +45,17 @@ def environment(zone: tzinfo, package: str) -> Environment:
     return templates
 
 
+def exactly(seconds: float) -> str:
+    """A round duration, for an axis or a menu, where `spoken` would be too loose.
+
+    >>> exactly(30), exactly(90), exactly(3600), exactly(259_200)
+    ('30 s', '1.5 min', '1 h', '3 d')
+    """
+    units = (86_400, "d"), (3600, "h"), (60, "min")
+    length_s, name = next((unit for unit in units if seconds >= unit[0]), (1, "s"))
+    return f"{seconds / length_s:.3g} {name}"
+
+
 def percent(share: float | None) -> str:
     """Rounding never makes a thing look certain, or impossible.
 
@@ -54,11 +67,3 @@ def percent(share: float | None) -> str:
     if 0 < share < 0.0095:
         return f"{100 * share:.1g}%" if share >= 0.0001 else "<0.01%"
     return f"{min(share, 0.99) if share < 1 else share:.0%}"
-
-
-def counted(count: int, one: str, many: str | None = None) -> str:
-    """
-    >>> counted(1, "alarm"), counted(1200, "alarm"), counted(2, "family", "families")
-    ('1 alarm', '1,200 alarms', '2 families')
-    """
-    return f"{count:,} {one if count == 1 else many or one + 's'}"

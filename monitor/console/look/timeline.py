@@ -26,10 +26,12 @@ def warning_timeline(warning: WarningView, whole: bool = False) -> Timeline:
     """Unless `whole`, a flood is cut to its first and latest alarms, and the gravest of those to come."""
     fired, expected = warning.fired, warning.expected
     if not whole:
-        if len(fired) > _FIRED_ROWS:
+        # The line that says what is left out takes a row too.
+        if len(fired) > _FIRED_ROWS + 1:
             fired = [fired[0], *fired[1 - _FIRED_ROWS :]]
-        gravest = sorted(expected, key=lambda each: (-PRIORITIES.index(each.priority), each.due))
-        expected = sorted(gravest[:_EXPECTED_ROWS], key=lambda each: each.due)
+        if len(expected) > _EXPECTED_ROWS + 1:
+            gravest = sorted(expected, key=lambda each: (-PRIORITIES.index(each.priority), each.due))
+            expected = sorted(gravest[:_EXPECTED_ROWS], key=lambda each: each.due)
     start = fired[0].time.timestamp()
     end = max(moment.timestamp() for moment in (fired[-1].time, *(each.latest for each in expected)))
     return Timeline(_with_margins(start, max(end, start + _LEAST_SPAN_S)), fired, expected)

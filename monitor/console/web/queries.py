@@ -17,7 +17,7 @@ from monitor.console.web.inputs import AuditQuery, GroupQuery, HistoryQuery, War
 
 
 class OpenWarnings(Struct, frozen=True):
-    """The announced ones, by priority and then time left. Follow /api/events from `cursor` to miss nothing."""
+    """The announced ones, most urgent first. Follow /api/events from `cursor` to miss nothing."""
 
     warnings: list[WarningView]
     cursor: str

@@ -4,6 +4,7 @@ import threading
 from collections import Counter
 from contextlib import contextmanager
 from datetime import timedelta
+from itertools import pairwise
 
 import httpx
 import msgspec
@@ -44,7 +45,7 @@ def model(groups=GROUPS, families=None, words=WORDS):
     links = {
         (leader, follower): Link(leader, follower, 29, 34, (60, 120, 300))
         for alarms in groups.values()
-        for leader, follower in zip(alarms, alarms[1:], strict=False)
+        for leader, follower in pairwise(alarms)
     }
     return Model(
         first=now() - timedelta(days=100),

@@ -2,6 +2,7 @@
 
 import ssl
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -121,6 +122,13 @@ def test_guessing_is_cut_short_without_locking_others_out(warned):
         codes = [client.get("/api/status", auth=("operator", f"guess {n}")).status_code for n in range(11)]
         assert codes == [401] * 10 + [429]
         assert int(sign_in(client, "operator").headers["retry-after"]) <= 300
+        assert sign_in(client, "viewer").is_success
+
+
+def test_a_burst_of_guesses_is_not_all_checked(warned):
+    with console(warned, users=USERS) as client, ThreadPoolExecutor(30) as pool:
+        codes = list(pool.map(lambda number: sign_in(client, f"name {number}").status_code, range(30)))
+        assert set(codes) == {401, 429}
         assert sign_in(client, "viewer").is_success
 
 

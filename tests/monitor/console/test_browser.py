@@ -74,7 +74,9 @@ def test_a_shelf_shows_its_time_left_and_expires(redis_plant, monitor, screens):
         page.get_by_role("button", name="Shelve").click()
         page.locator("#shelve").get_by_label("Reason").fill("trip test")
         page.keyboard.press("Enter")
-        expect(page.locator("#shelved")).to_contain_text(re.compile(r"north\s*0:0\d\s*1 open warning hidden"))
+        expect(page.locator("#shelved")).to_contain_text(
+            re.compile(r"0:0\d left · north\s*1 open warning hidden")
+        )
         expect(page.locator(".warning")).to_have_count(0)
         expect(page.locator(".warning")).to_have_count(1)
         expect(page.locator("#shelved")).to_contain_text("Nothing is shelved")

@@ -1,3 +1,5 @@
+from msgspec.structs import replace
+
 from alarmbus.warning import Tally
 from tests.monitor.console.scenes import GROUPS, model, warning
 from tests.support.waiting import wait_until
@@ -24,6 +26,15 @@ def test_a_group_shows_its_initiator_its_systems_and_its_live_score(plant, clien
     assert (group["initiator"]["component"], group["systems"]) == ("TOWER", ["Cooling", "Compressors"])
     assert [each["after"] for each in group["members"]] == [None, "FAN", "OIL"]
     assert "75%" in client.get("/groups/cooling").text
+
+
+def test_a_group_lists_and_is_found_by_its_rare_companions(plant, client):
+    published = model()
+    published.groups[1] = replace(published.groups[1], companions=["LIFT.STUCK"])
+    plant.publish(published)
+    client.wait_model(2)
+    assert ids(client, q="lift") == ["mains"]
+    assert "LIFT.STUCK" in client.get("/groups/mains").text
 
 
 def test_a_family_stands_in_place_of_its_groups(plant, client):

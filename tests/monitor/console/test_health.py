@@ -26,6 +26,7 @@ BOTH = ["alarms:0", "alarms:1"]
         ([heartbeat(behind_s=11, lag=5000)], ["The monitor is behind"]),
         ([heartbeat(problems={"kafka": "away"})] * 2, ["The monitor has a problem"]),
         ([heartbeat(feed_silent_s=1799, age_s=2)], ["The alarm feed is silent"]),
+        ([heartbeat(problems={"no_model": "none"})], ["The monitor has a problem"]),
         ([heartbeat(feed_silent_s=None)], ["The alarm feed is silent"]),
     ],
 )

@@ -1,0 +1,91 @@
+"""A report for engineers: one HTML file that needs no script and loads nothing."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
+from importlib.metadata import version
+from importlib.resources import files
+
+import numpy as np
+
+from alarmbus.errors import FdepError
+from alarmbus.log import AlarmLog
+from alarmbus.settings import Settings
+from alarmbus.times import DAY_MS, spoken_range
+from alarmbus.warning import Tally
+from fdep.backtesting import Backtest, backtest
+from fdep.report.initiators import initiators
+from fdep.report.load import alarm_load
+from fdep.report.sensitivity import sensitivity
+from miner.exclusions import without_exclusions
+from miner.mining import mine
+from monitor.console import look
+from monitor.console.atlas import Atlas
+from monitor.console.catalogue import Catalogue
+
+MOST_DRAWN = 200
+_MOST_DAYS_TESTED = 60
+
+
+def report(
+    log: AlarmLog,
+    settings: Settings,
+    sources: Sequence[str],
+    since_ms: int | None = None,
+    progress: Callable[[float], None] = lambda share: None,
+) -> str:
+    """`sources` name the log. The backtest runs from `since_ms`; all else is of the whole log."""
+    activations = log.activations()
+    if not len(activations):
+        raise FdepError("the log holds no activations")
+    since_ms = default_since(activations) if since_ms is None else since_ms
+    tested = backtest(log, settings, since_ms, progress=lambda share: progress(0.9 * share))
+    model, mined = mine(log, settings), without_exclusions(log, settings.mining)
+    atlas = Atlas(model)
+    catalogue = Catalogue(atlas, scores=_scores(atlas, tested))
+    styles = [
+        files(look) / "styles/base.css",
+        files(look) / "styles/cascade.css",
+        files(__name__) / "report.css",
+    ]
+    return (
+        look.environment(settings.source.zone, __name__)
+        .get_template("report.html")
+        .render(
+            styles="\n".join(sheet.read_text("utf-8") for sheet in styles),
+            spoken_range=spoken_range,
+            sources=sources,
+            version=version("fdep-monitor"),
+            settings=settings,
+            model=model,
+            atlas=atlas,
+            drawn=[catalogue.detail(each) for each in atlas.ranked[:MOST_DRAWN]],
+            listed=[catalogue.summary(each) for each in atlas.ranked[MOST_DRAWN:]],
+            initiators=initiators(mined, model, settings.horizon),
+            tested=tested,
+            sensitivity=sensitivity(mined, settings.mining),
+            load=alarm_load(activations),
+        )
+    )
+
+
+def default_since(activations: AlarmLog) -> int:
+    """Leaves the last third of the activations to be predicted, but no more than 60 days that have any."""
+    times_ms = activations.time_ms
+    days = np.unique(times_ms // DAY_MS)[-_MOST_DAYS_TESTED:]
+    return max(int(times_ms[len(times_ms) * 2 // 3]), int(days[0]) * DAY_MS)
+
+
+def _scores(atlas: Atlas, tested: Backtest) -> dict[str, Tally]:
+    """The backtest mined its own groups. Each is credited to the cascade that holds most of its alarms."""
+    holders = defaultdict(list)
+    for entry in atlas.ranked:
+        for alarm in atlas.entries[entry].alarms:
+            holders[alarm].append(entry)
+    scores: defaultdict[str, Tally] = defaultdict(Tally)
+    for group in tested.groups:
+        for entry, shared in Counter(each for alarm in group.alarms for each in holders[alarm]).most_common(
+            1
+        ):
+            if 2 * shared > len(group.alarms):
+                scores[entry].add(Tally(group.hits, group.misses))
+    return scores

@@ -1,0 +1,123 @@
+import subprocess
+from collections import Counter
+from datetime import timedelta
+from random import Random
+
+import pytest
+from playwright.sync_api import expect
+
+from alarmbus.alarm import Alarm, AlarmInfo
+from alarmbus.log import AlarmLog
+from alarmbus.settings import Settings
+from alarmbus.times import DAY_MS, MINUTE_MS, SECOND_MS
+from fdep.backtesting import backtest
+from fdep.report import default_since, report
+from fdep.report.initiators import initiators
+from fdep.report.load import PERIOD_MS, alarm_load
+from fdep.report.sensitivity import sensitivity
+from tests.monitor.console.scenes import model
+from tests.support.browser import Screens, chromium
+from tests.support.history import COOLING, POWER, cascade, history, write_log
+from tests.support.system import FDEP
+
+END_MS = 1_772_352_000_000
+HOSTILE = "</style></svg><img src=x onerror=alert(1)><script>alert(2)</script>"
+
+
+def run(*arguments):
+    return subprocess.run(
+        [*FDEP, "report", *map(str, arguments)], capture_output=True, text=True, check=False
+    )
+
+
+def test_the_report_is_one_inert_file_with_every_part(tmp_path):
+    words = AlarmInfo(HOSTILE, "high", HOSTILE, HOSTILE)
+    alarms = history((HOSTILE, *COOLING), 90, END_MS) + history(POWER, 60, END_MS, seed=1)
+    alarms = [Alarm(each.time_ms, each.name, info=words) if each.name == HOSTILE else each for each in alarms]
+    done = run(write_log(tmp_path / "log.jsonl", alarms), "-o", tmp_path / "report.html")
+    assert done.returncode == 0, done.stderr
+    log = AlarmLog.from_alarms(alarms)
+    tested = backtest(log, Settings(), default_since(log), thresholds=())
+    with chromium() as browser, Screens(browser) as screens:
+        page = screens.open((tmp_path / "report.html").as_uri())
+        expect(page.locator("script, img, link, [src]")).to_have_count(0)
+        expect(page.locator("#cascades summary b")).to_have_text([HOSTILE, POWER[0]])
+        expect(page.locator("#cascades .diagram .arrow")).to_have_count(4)
+        expect(page.locator("#initiators tbody th")).to_have_text([HOSTILE, POWER[0]])
+        expect(page.locator("#backtest .chosen td").first).to_have_text(str(tested.hits))
+        expect(page.locator("#backtest .point")).to_have_count(len(tested.calibration))
+        expect(page.locator(".plot")).to_have_count(5)
+        expect(page.locator("#cascades summary").first).to_contain_text("100% of")
+
+
+@pytest.mark.parametrize("times_ms", [[END_MS], [END_MS, END_MS + 1], [0, END_MS]])
+def test_a_log_with_nothing_to_find_still_gets_its_load(times_ms):
+    page = report(AlarmLog.from_alarms(Alarm(time_ms, "LONELY") for time_ms in times_ms), Settings(), ["log"])
+    assert "No alarms fired together" in page and "LONELY" in page
+
+
+def test_it_never_writes_over_the_log_and_checks_the_folder_first(tmp_path):
+    log = write_log(tmp_path / "log.jsonl", history())
+    before = log.read_bytes()
+    assert "is one of the logs" in run(log, "-o", log).stderr
+    assert log.read_bytes() == before
+    assert "there is no folder" in run(log, "-o", tmp_path / "missing" / "report.html").stderr
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_the_load_agrees_with_a_walk_through_every_period(seed):
+    random = Random(seed)
+    alarms = {
+        Alarm(period * PERIOD_MS + random.randrange(600) * SECOND_MS, f"A{random.randrange(12)}", site)
+        for site in ("north", "south")
+        for period in range(random.randrange(5), random.randrange(20, 40))
+        for _ in range(random.choice([0, 0, 1, 4, 5, 10, 11, 60]))
+    }
+    counts = Counter((each.site, each.time_ms // PERIOD_MS) for each in alarms)
+    periods = floods = flooded = 0
+    for site in "north", "south":
+        own, flooding = [period for where, period in counts if where == site], False
+        for period in range(min(own), max(own) + 1):
+            was, flooding = flooding, counts[site, period] >= 5 if flooding else counts[site, period] > 10
+            periods, floods, flooded = periods + 1, floods + (flooding and not was), flooded + flooding
+    load = alarm_load(AlarmLog.from_alarms(alarms))
+    assert (load.periods, load.floods, load.flood_periods) == (periods, floods, flooded)
+    assert (load.peak, sum(load.course.counts)) == (max(counts.values()), len(alarms))
+    worst = Counter(each.name for each in alarms).most_common(10)
+    assert [each.activations for each in load.worst] == [count for _, count in worst]
+
+
+def test_chatter_is_counted_for_its_own_alarm():
+    alarms = [Alarm(seconds * SECOND_MS, "FLAPPING") for seconds in (0, 20, 40, 500)]
+    alarms += [Alarm(seconds * SECOND_MS, "ANOTHER") for seconds in (1, 41, 81)]
+    load = alarm_load(AlarmLog.from_alarms(alarms))
+    assert [(each.alarm, each.chatter) for each in load.worst] == [("FLAPPING", 3), ("ANOTHER", 0)]
+
+
+def test_a_cascade_is_credited_once_however_many_groups_and_alarms_share_its_start():
+    pump = AlarmInfo(component="PUMP")
+    alarms = [Alarm(day * DAY_MS, name, info=pump) for day in range(6) for name in ("A", "A2")]
+    alarms += [alarm for day in range(6) for alarm in cascade("BCD", day * DAY_MS + MINUTE_MS)]
+    alarms += [alarm for day in (8, 9) for alarm in cascade("CD", day * DAY_MS)]
+    groups = model({"one": ["A", "A2", "B", "C"], "two": ["A", "B", "D"], "tail": ["C", "D"]})
+    found = initiators(AlarmLog.from_alarms(alarms), groups, timedelta(minutes=30))
+    assert [(each.component, each.cascades, each.followers) for each in found] == [
+        ("PUMP", 6, 18),
+        ("C", 2, 2),
+    ]
+
+
+def test_sensitivity_shows_where_a_cascade_is_lost():
+    alarms = history(POWER, 200, END_MS)
+    # The second alarm now follows one dip in five, so it passes the α test only below 0.2.
+    followers = [each for each in alarms if each.name == POWER[1]]
+    kept = set(alarms) - set(followers) | set(followers[::5])
+    found = sensitivity(AlarmLog.from_alarms(kept), Settings().mining)
+    assert [(each.value, each.same) for each in found.alpha[2:]] == [
+        (0.03, 1),
+        (0.05, 1),
+        (0.08, 1),
+        (0.15, 1),
+        (0.3, 0),
+    ]
+    assert [each.value for each in found.interval_s if each.chosen] == [1800]
