@@ -23,7 +23,7 @@ from monitor.console.atlas import Atlas
 from monitor.console.catalogue import Catalogue
 
 MOST_DRAWN = 200
-_MOST_DAYS_TESTED = 60
+_MOST_DAYS_TESTED = 30
 
 
 def report(
@@ -69,7 +69,7 @@ def report(
 
 
 def default_since(activations: AlarmLog) -> int:
-    """Leaves the last third of the activations to be predicted, but no more than 60 days that have any."""
+    """Leaves the last third of the activations to be predicted, but no more than 30 days that have any."""
     times_ms = activations.time_ms
     days = np.unique(times_ms // DAY_MS)[-_MOST_DAYS_TESTED:]
     return max(int(times_ms[len(times_ms) * 2 // 3]), int(days[0]) * DAY_MS)

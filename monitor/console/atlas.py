@@ -12,7 +12,7 @@ from alarmbus.alarm import DEFAULT_PRIORITY, AlarmInfo, Priority
 from alarmbus.forecast import Link
 from alarmbus.model import Family, Group, Model
 
-_AS_GOOD_A_CAUSE = 0.1
+_AS_GOOD_A_CAUSE = 0.9
 _LINE = 85
 _UNKNOWN = AlarmInfo()
 
@@ -106,7 +106,7 @@ class Atlas:
         leaders = self._links.get(alarm, {})
         links = [leaders[leader] for leader in earlier if leader in leaders and leaders[leader].followed]
         best = max(map(_sureness, links), default=0)
-        return next((link for link in reversed(links) if _sureness(link) >= best - _AS_GOOD_A_CAUSE), None)
+        return next((link for link in reversed(links) if _sureness(link) >= best * _AS_GOOD_A_CAUSE), None)
 
 
 def _sureness(link: Link) -> float:
