@@ -1,4 +1,4 @@
-# The whole system on one host, reachable from that host only. See docs/operations.md.
+# The whole system on one host, reachable from that host only. See docs/deployment.md.
 name: fdep
 
 x-fdep: &fdep

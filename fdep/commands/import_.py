@@ -76,9 +76,10 @@ def _add(window: "Window", log: "AlarmLog", files: list[Path]) -> None:
     start_ms, span = window.start_ms() or 0, spoken(window.span_ms / 1000)
     notes = []
     if outside := int(log.between(None, start_ms).active.sum()):
+        days = (start_ms + window.span_ms - record.first_ms) // DAY_MS + 1
         notes.append(
             f"{outside:,} of its activations precede the window, which is the {span} from {iso(start_ms)}. "
-            "They are kept, and mined only under a longer mining.window."
+            f"They are kept, but not mined unless mining.window is longer: {days}d would hold them all."
         )
     if earlier_start_ms is not None and earlier_start_ms + window.span_ms < start_ms:
         notes.append("It is so much newer than the history before it that none of that is mined any more.")

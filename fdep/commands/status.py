@@ -3,14 +3,14 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Exit, Option
 
-from alarmbus.text import plain
+from alarmbus.text import counted, plain
 from alarmbus.times import spoken
 from fdep.commands.options import KAFKA, REDIS, AsJson, with_settings
 from fdep.commands.terminal import print_json
 
 if TYPE_CHECKING:
     from alarmbus.settings import Settings
-    from fdep.status.records import Instance, Status
+    from fdep.status.records import Instance, ModelStatus, Status
 
 
 @with_settings(KAFKA, REDIS)
@@ -36,14 +36,8 @@ def _lines(found: "Status") -> Iterator[tuple[str, str]]:
     yield "Redis", f"{found.redis}, prefix {found.prefix}"
     yield "Kafka", found.kafka
     if window := found.window:
-        model = found.model
-        yield (
-            "Model",
-            f"{model.version}: {model.groups:,} groups, {spoken(max(0, model.age_s))} old"
-            if model
-            else "none",
-        )
-        size = f"{window.activations:,} activations of {window.alarms:,} alarms"
+        yield "Model", _model(found.model) if found.model else "none"
+        size = f"{counted(window.activations, 'activation')} of {counted(window.alarms, 'alarm')}"
         yield "Window", f"{size}, {window.first} to {window.last}" if window.activations else "empty"
         yield "Miners", _running(found.miners)
         yield "Monitors", _running(found.monitors)
@@ -56,6 +50,10 @@ def _lines(found: "Status") -> Iterator[tuple[str, str]]:
     yield from (("PROBLEM", problem) for problem in found.problems)
     if not found.problems:
         yield "Problems", "none"
+
+
+def _model(model: "ModelStatus") -> str:
+    return f"{model.version}: {counted(model.groups, 'group')}, {spoken(max(0, model.age_s))} old"
 
 
 def _running(instances: "list[Instance]") -> str:

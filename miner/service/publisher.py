@@ -14,6 +14,7 @@ from alarmbus.redis.models import Edition, Models
 from alarmbus.service import Service
 from alarmbus.service.model_metrics import ModelMetrics
 from alarmbus.settings import Settings
+from alarmbus.text import counted
 from alarmbus.times import iso, now_ms, span_ms, spoken
 from miner.service.job import Job, basis_of
 from miner.window import Window
@@ -75,12 +76,7 @@ class Publisher:
             self._finish(self._job)
             self._job = None
         self._follow_head()
-        if (
-            may_mine
-            and not self.is_mining
-            and (at_once or self._is_due())
-            and self._window.start_ms() is not None
-        ):
+        if may_mine and not self.is_mining and self._is_due(at_once and not self.published):
             self._job = Job(self._window, self._settings, self.head, self._model)
 
     def _follow_head(self) -> None:
@@ -98,24 +94,27 @@ class Publisher:
             self._model = self._models.get(head.version) if head else None
             self.head = head
             self._shown.show(head)
-            self._due.set(self._due_ms(head) / 1000 if head and not head.held else 0)
+            self._forget_failure()
+            self._due.set(0)
             if head and not head.held:
+                self._due.set((head.published_ms + self._pause_ms(head)) / 1000)
                 self._succeeded.set(head.published_ms / 1000)
-                self._forget_failure()
 
-    def _is_due(self) -> bool:
+    def _is_due(self, at_once: bool) -> bool:
         head, basis = self.head, basis_of(self._settings, self._window.imports.all())
         if head and head.held:
             return False
         if self._failed and self._failed[0] == basis:
             return time.monotonic() >= self._failed[1]
-        if head is None or head.basis != basis:
-            return True
+        if head and head.basis != basis:
+            return True  # Even if the window is now empty: an import that is undone takes its groups along.
         # A model from the future was published by a wrong clock, and must not stand until that day.
-        return abs(now_ms() - head.published_ms) >= self._due_ms(head) - head.published_ms
+        if head and not at_once and abs(now_ms() - head.published_ms) < self._pause_ms(head):
+            return False
+        return self._window.start_ms() is not None
 
-    def _due_ms(self, head: Edition) -> int:
-        return head.published_ms + span_ms(self._settings.mining.pause(head.groups > 0))
+    def _pause_ms(self, head: Edition) -> int:
+        return span_ms(self._settings.mining.pause(head.groups > 0))
 
     def _finish(self, job: Job) -> None:
         error = job.model.exception()
@@ -134,10 +133,8 @@ class Publisher:
             log.info("the model in use changed during this mining, whose result is dropped")
             return
         self.published = edition
-        log.info(
-            "published model %d: %d groups from %d activations, mined in %s",
-            *(edition.version, edition.groups, edition.activations, spoken(job.took_s)),
-        )
+        size = f"{counted(edition.groups, 'group')} from {counted(edition.activations, 'activation')}"
+        log.info("published model %d: %s, mined in %s", edition.version, size, spoken(job.took_s))
         start_ms = self._window.start_ms() or 0
         for record in job.imports:
             if record.last_ms < start_ms:

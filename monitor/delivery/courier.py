@@ -3,6 +3,7 @@
 import logging
 import ssl
 import threading
+import time
 from collections import Counter
 from collections.abc import Sequence
 
@@ -33,7 +34,7 @@ class Courier:
         except ssl.SSLError:
             raise FdepError(f"delivery.ca_file: {settings.ca_file} holds no PEM certificate") from None
         self._http = httpx.Client(verify=trust)
-        self._timeout = httpx.Timeout(settings.timeout.total_seconds()).as_dict()
+        self._timeout_s = settings.timeout.total_seconds()
         self._stopping = threading.Event()
         threading.Thread(target=self._run, name=receiver.name, daemon=True).start()
 
@@ -63,10 +64,10 @@ class Courier:
         """Why to try again, if so. It repeats neither the URL nor the answer: both may hold secrets."""
         try:
             status = self._post(self.receiver.request([entry.parcel for entry in batch]))
-        except (httpx.RemoteProtocolError, httpx.LocalProtocolError) as error:
-            return type(error).__name__
-        except httpx.HTTPError as error:
+        except (httpx.NetworkError, httpx.TimeoutException) as error:
             return f"{type(error).__name__}: {error}"
+        except Exception as error:  # Whatever is raised, this thread must live to try again.
+            return type(error).__name__
         if status in _NEVER_ACCEPTED and len(batch) > 1:
             return next(filter(None, (self._send([entry]) for entry in batch)), None)
         if status in _NEVER_ACCEPTED:
@@ -80,12 +81,13 @@ class Courier:
         return None
 
     def _post(self, request: httpx.Request) -> int:
-        request.extensions["timeout"] = self._timeout
+        request.extensions["timeout"] = httpx.Timeout(self._timeout_s).as_dict()
+        deadline_s = time.monotonic() + self._timeout_s
         response = self._http.send(request, stream=True)
         try:
             # Reading a short answer to its end keeps the connection.
             for _ in response.iter_raw():
-                if response.num_bytes_downloaded > _LONGEST_ANSWER_BYTES:
+                if response.num_bytes_downloaded > _LONGEST_ANSWER_BYTES or time.monotonic() > deadline_s:
                     break
         finally:
             response.close()

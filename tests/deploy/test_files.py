@@ -3,12 +3,14 @@
 import os
 import re
 import subprocess
+import sys
 import tomllib
 from unittest import mock
 
 import pytest
 import yaml
 
+from alarmbus.service.http import Answer, serving
 from alarmbus.settings import load_settings
 from tests.support.programs import ROOT, program
 
@@ -61,6 +63,19 @@ def test_each_service_takes_its_settings_and_is_scraped_on_its_port(services):
         assert targets[f"fdep-{name}"] == [f"{name}:{settings.service.port}"]
         assert settings.kafka.address in services["kafka"]["environment"]["KAFKA_ADVERTISED_LISTENERS"]
         assert f"--topic {settings.kafka.topic[0]} " in " ".join(services["create-topic"]["command"])
+
+
+def test_the_health_check_tells_a_healthy_service_from_a_stalled_one(services):
+    _, _, *check = services["miner"]["healthcheck"]["test"]
+
+    def passes(status):
+        with serving(
+            "127.0.0.1", 0, lambda path: Answer(status if path == "/healthz" else 404, "", b"")
+        ) as url:
+            env = {"FDEP_SERVICE__PORT": url.rpartition(":")[2]}
+            return subprocess.run([sys.executable, *check], env=env, capture_output=True).returncode == 0
+
+    assert (passes(200), passes(503)) == (True, False)
 
 
 def test_the_image_gets_all_that_the_wheel_needs_and_does_not_run_as_root():

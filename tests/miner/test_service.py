@@ -44,6 +44,16 @@ def test_old_history_is_mined_even_with_no_topic(system, tmp_path, end_ms):
     assert "will move the window past it" in imported.stderr
 
 
+def test_taking_back_the_only_import_takes_its_groups_along(system, tmp_path):
+    mistake = system.run("import", write_log(tmp_path / "wrong.jsonl", history())).stdout.split()[-1]
+    system.start("miner")
+    wait_until(lambda: groups(system) == [COOLING])
+
+    system.run("import", "--undo", mistake)
+
+    wait_until(lambda: groups(system) == [])
+
+
 def test_once_says_why_there_is_nothing_to_mine(system):
     done = system.run("run", "miner", "--once", check=False)
 

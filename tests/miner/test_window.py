@@ -73,6 +73,17 @@ def test_a_writer_that_is_overtaken_inside_its_transaction_writes_nothing(window
     assert [each.name for each in rival.load()] == ["RIVAL"]
 
 
+def test_only_a_writer_that_may_shorten_the_history_does(window, store):
+    short = Window(store, MiningSettings(window=timedelta(days=1)))
+    add(window, Alarm(0, "A"))
+
+    add(short, Alarm(2 * DAY_MS, "B"))
+    assert ([each.name for each in short.load()], len(window.load())) == (["B"], 2)
+
+    short.live.add(log_of(Alarm(2 * DAY_MS, "C")), {}, short.live.turn(), may_shorten=True)
+    assert [each.name for each in window.load()] == ["B", "C"]
+
+
 def test_descriptions_build_up_and_live_ones_have_the_last_word(window):
     window.imports.add(log_of(Alarm(1, "A", info=AlarmInfo(text="old", system="cooling"))), ["a.csv"])
     add(window, Alarm(2, "A", info=AlarmInfo(text="new")))

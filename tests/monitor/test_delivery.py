@@ -13,6 +13,7 @@ from alarmbus.times import HOUR_MS, now_ms
 from alarmbus.warning import Expected, WarningEvent
 from monitor.delivery import Delivery, queue
 from tests.support.observers import Alertmanager, Webhook
+from tests.support.secure import make_certificates
 from tests.support.waiting import wait_until
 
 # Years ago, as the plant's clock must not matter.
@@ -186,6 +187,18 @@ def test_alerts_return_after_alertmanager_restarts_and_a_new_owner_can_end_them(
         outbox.restore(saved)
         outbox.offer([event("before", 1, "closed")])
         wait_until(lambda: priorities(alertmanager) == [("during", "medium")])
+
+
+def test_an_https_receiver_gets_nothing_until_its_certificate_is_trusted(tmp_path, caplog):
+    with Webhook(make_certificates(tmp_path)) as webhook:
+        with delivering(webhook_url=webhook.url) as (outbox, _):
+            outbox.offer([event("untrusted")])
+            wait_until(lambda: "CERTIFICATE_VERIFY_FAILED" in caplog.text)
+        with delivering(webhook_url=webhook.url, ca_file=tmp_path / "ca.crt") as (outbox, count):
+            outbox.offer([event("trusted")])
+            wait_until(lambda: count("delivered"))
+
+    assert received(webhook) == [("trusted", 0)]
 
 
 def test_failures_are_logged_without_the_url(webhook, caplog):

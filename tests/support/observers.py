@@ -2,6 +2,7 @@
 
 import json
 import shlex
+import ssl
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -53,7 +54,7 @@ class Prometheus(_Watcher):
 class Webhook:
     """Records what it accepts. `status` gives the answer to a body; while `open` is clear, requests hang."""
 
-    def __init__(self):
+    def __init__(self, certificates=None):
         self.bodies, self.headers, self.attempts = [], [], 0
         self.status = lambda body: 200
         self.open = threading.Event()
@@ -77,7 +78,11 @@ class Webhook:
 
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
         self._server.handle_error = lambda *_: None  # A client that gave up waiting.
-        self.url = f"http://127.0.0.1:{self._server.server_port}/hook"
+        self.url = f"{'https' if certificates else 'http'}://127.0.0.1:{self._server.server_port}/hook"
+        if certificates:
+            tls = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+            tls.load_cert_chain(certificates / "server.crt", certificates / "server.key")
+            self._server.socket = tls.wrap_socket(self._server.socket, server_side=True)
 
     def __enter__(self):
         threading.Thread(target=self._server.serve_forever, args=(0.05,), daemon=True).start()

@@ -40,7 +40,7 @@ def make_certificates(folder):
 
 def documented_acl():
     """The rule that the manual tells administrators to use, so that it is known to be enough."""
-    return re.search(r"^user fdep on .*$", (ROOT / "docs/operations.md").read_text(), re.MULTILINE)[0]
+    return re.search(r"^user fdep on .*$", (ROOT / "docs/deployment.md").read_text(), re.MULTILINE)[0]
 
 
 class SecureRedis(RedisServer):
