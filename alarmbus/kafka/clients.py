@@ -12,6 +12,7 @@ from alarmbus.errors import FdepError
 from alarmbus.settings.kafka import KafkaSettings
 
 _BOOTSTRAP_TIMEOUT_MS = 5000
+_REFUSED = "refused the login: check kafka.username, password and sasl_mechanism"
 
 
 class KafkaUnavailable(FdepError):
@@ -54,7 +55,14 @@ def connect(kind: Any, settings: KafkaSettings, **options: Any) -> Any:
             for each in networks:
                 each.close()
             timed_out = isinstance(error, errors.KafkaTimeoutError)
-            raise explained(settings, (timed_out and failures.last) or error) from None
+            cause = (timed_out and failures.last) or error
+            # A broker hangs up right after refusing a login, and the client often notices only that.
+            if settings.sasl and "socket disconnected" in str(cause):
+                raise KafkaUnavailable(
+                    f"Kafka at {settings.address} hung up. It expects another kafka.security_protocol, "
+                    f"or it {_REFUSED}"
+                ) from None
+            raise explained(settings, cause) from None
 
 
 def ensure_topic(settings: KafkaSettings, name: str) -> None:
@@ -75,7 +83,7 @@ def ensure_topic(settings: KafkaSettings, name: str) -> None:
 def explained(settings: KafkaSettings, error: object) -> KafkaUnavailable:
     match error:
         case errors.SaslAuthenticationFailedError():
-            cause = "refused the login: check kafka.username, kafka.password and kafka.sasl_mechanism"
+            cause = _REFUSED
         case errors.AuthorizationError():
             cause = f"denies this user something that it needs: {error}"
         case errors.InconsistentGroupProtocolError():
@@ -106,18 +114,22 @@ def _tls_context(settings: KafkaSettings) -> ssl.SSLContext:
 class _ConnectionFailures(logging.Handler):
     """kafka-python tells why a connection failed, such as an untrusted certificate, only to its log."""
 
-    _source = logging.getLogger("kafka.net.manager")
+    _source = logging.getLogger("kafka.net")
+    _SILENCE = logging.NullHandler()
     last: object = None
 
     def __enter__(self) -> "_ConnectionFailures":
         self._source.setLevel(logging.ERROR)
         self._source.propagate = False
-        self._source.handlers = [*(self._source.handlers or [logging.NullHandler()]), self]
+        self._source.addHandler(self._SILENCE)
+        self._source.addHandler(self)
         return self
 
     def __exit__(self, *_: object) -> None:
         self._source.removeHandler(self)
 
     def emit(self, record: logging.LogRecord) -> None:
-        if str(record.msg).startswith("Connection failed") and isinstance(record.args, tuple):
-            self.last = record.args[0]
+        # A refused login is as often seen as a mere disconnection, so once seen it stands.
+        refused = isinstance(self.last, errors.SaslAuthenticationFailedError)
+        if not refused and str(record.msg).endswith(("Connection failed: %s", "Connection lost: %s")):
+            self.last = tuple(record.args or ())[-1]

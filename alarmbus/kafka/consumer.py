@@ -12,6 +12,7 @@ from alarmbus.kafka.clients import client_options, explained
 from alarmbus.kafka.intake import Intake
 from alarmbus.kafka.membership import Membership, Survey
 from alarmbus.kafka.partition import Chunk, PartitionReader, Position, position_in
+from alarmbus.kafka.records import unbatched
 from alarmbus.kafka.shards import label
 from alarmbus.service import Service
 from alarmbus.settings import Settings
@@ -119,8 +120,9 @@ class AlarmConsumer:
         if not fetcher or not fetcher.assignment():
             time.sleep(timeout_s)
             return
-        for partition, records in fetcher.poll(timeout_s * 1000).items():
+        for partition, polled in fetcher.poll(timeout_s * 1000).items():
             reader = self._readers[partition]
+            records = unbatched(polled, reader.position.offset)
             chunks.append(reader.read(records, fetcher.position(partition, 0)))
             reader.saw_end(fetcher.highwater(partition))
 
@@ -164,6 +166,7 @@ class AlarmConsumer:
             if offset is None:
                 return []
             reader.end = reader.backlog_end = end
+            log.info("reading %s from offset %d; it ends at %d", label(partition), offset, end)
             self._assign()
             self._seek(reader, replace(before, offset=offset))
         elif before.offset < end and (offset := self.membership.fetcher.position(partition, 0)):

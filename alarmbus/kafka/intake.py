@@ -64,11 +64,11 @@ class Intake:
         rejected = round(sample * len(chunk.rejections) / chunk.records)
         self._recent.extend(repeat(None, sample - rejected))
         self._recent.extend((each.reason, each.detail) for each in chunk.rejections[::-1][:rejected])
-        for record, reason, detail in chunk.rejections:
+        for partition, offset, _, _, reason, detail in chunk.rejections:
             self._rejected.labels(reason).inc()
             if time.monotonic() >= self._log_at_s.get(reason, 0):
                 self._log_at_s[reason] = time.monotonic() + _LOG_EVERY_S
-                log.warning("rejected offset %d of %s: %s", record.offset, label(chunk.partition), detail)
+                log.warning("rejected offset %d of %s: %s", offset, label(partition), detail)
 
     def _judge(self) -> None:
         rejected = [each for each in self._recent if each]

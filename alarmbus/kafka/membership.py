@@ -16,6 +16,7 @@ from kafka import ConsumerRebalanceListener, KafkaConsumer, TopicPartition, erro
 from kafka.structs import MemberState
 
 from alarmbus.kafka.clients import KafkaUnavailable, connect, explained
+from alarmbus.kafka.records import fetch_whole_batches
 from alarmbus.kafka.shards import ShardAssignor
 from alarmbus.settings.kafka import KafkaSettings
 from alarmbus.times import now_ms, span_ms
@@ -105,13 +106,7 @@ class Membership(ConsumerRebalanceListener):  # type: ignore[misc]
 
     def _turn(self) -> None:
         self._consumer = self._consumer or self._connect_to_group()
-        self.fetcher = self.fetcher or self._connect(
-            auto_offset_reset="none",
-            fetch_max_wait_ms=200,
-            fetch_max_bytes=4 * 2**20,
-            max_partition_fetch_bytes=2**19,
-            max_poll_records=2**31,
-        )
+        self.fetcher = self.fetcher or self._connect_to_fetch()
         self._take_survey()
         if self._group:
             # A join that ends between two polls is thrown away, so they follow each other closely.
@@ -133,6 +128,12 @@ class Membership(ConsumerRebalanceListener):  # type: ignore[misc]
         )
         consumer.subscribe(self._settings.topic, listener=self)
         return consumer
+
+    def _connect_to_fetch(self) -> Any:
+        sizes = {"fetch_max_bytes": 4 * 2**20, "max_partition_fetch_bytes": 2**19, "max_poll_records": 2**31}
+        fetcher = self._connect(auto_offset_reset="none", fetch_max_wait_ms=200, **sizes)
+        fetch_whole_batches(fetcher)
+        return fetcher
 
     def _connect(self, **options: Any) -> Any:
         return connect(

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import msgspec
 from kafka import TopicPartition
@@ -11,13 +11,13 @@ from msgspec.structs import replace
 
 from alarmbus.alarm import Alarm, AlarmInfo
 from alarmbus.formats import decode_stored
+from alarmbus.kafka.records import Record
 from alarmbus.kafka.shards import label
 from alarmbus.messages import Rejected, decoder_for
 from alarmbus.settings import Settings
 from alarmbus.times import iso, now_ms, span_ms, spoken
 
 POSITION_FORMAT = 1
-_LOG_APPEND_TIME = 1
 
 Changes = dict[str, bytes | None]
 """Fields to write to a Redis hash; None deletes one."""
@@ -33,7 +33,10 @@ class Position(msgspec.Struct, frozen=True, kw_only=True):
 
 
 class Rejection(NamedTuple):
-    record: Any
+    partition: TopicPartition
+    offset: int
+    key: bytes | None
+    value: bytes | None
     reason: str
     detail: str
 
@@ -89,9 +92,9 @@ class PartitionReader:
     def saw_end(self, end: int | None) -> None:
         self.end, self.end_known_s = max(self.end or 0, end or 0), time.monotonic()
 
-    def read(self, records: Sequence[Any], next_offset: int) -> Chunk:
+    def read(self, records: Sequence[Record], next_offset: int) -> Chunk:
         now = now_ms()
-        first, last = (records[0].timestamp, records[-1].timestamp) if records else (now, now)
+        first, last = (records[0][1], records[-1][1]) if records else (now, now)
         written_ms = last if next_offset <= self.backlog_end and 0 < last < now else now
         chunk = Chunk(self.partition, self.position, len(records), written_ms, first if first > 0 else now)
         self._decode(records, chunk, now)
@@ -101,44 +104,43 @@ class PartitionReader:
         chunk.changes[label(self.partition)] = _encoded(self.position)
         return chunk
 
-    def _decode(self, records: Sequence[Any], chunk: Chunk, now: int) -> None:
+    def _decode(self, records: Sequence[Record], chunk: Chunk, now: int) -> None:
         decode, add_alarm, add_offset = self._decoder.decode, chunk.alarms.append, chunk.offsets.append
         ahead_ms, used_until = self._ahead_ms, self.position.used_until
-        for record in records:
-            stamp = record.timestamp
+        for offset, stamp, by_broker, key, value in records:
             try:
-                alarm = decode(record.key, record.value, stamp)
-            except Rejected as rejected:
-                chunk.rejections.append(Rejection(record, rejected.reason, str(rejected)))
+                alarm = decode(key, value, stamp)
+            except Rejected as error:
+                chunk.rejections.append(
+                    Rejection(self.partition, offset, key, value, error.reason, str(error))
+                )
                 continue
-            if alarm is None or record.offset < used_until:
+            if alarm is None or offset < used_until:
                 continue
             suspect = alarm.time_ms - ahead_ms > (stamp if stamp < now else now)
-            if suspect and (rejection := self._from_the_future(alarm, record, now)):
-                chunk.rejections.append(rejection)
+            if suspect and (detail := self._too_far_ahead(alarm.time_ms, stamp, by_broker, now)):
+                chunk.rejections.append(Rejection(self.partition, offset, key, value, "future_time", detail))
                 continue
             add_alarm(alarm)
-            add_offset(record.offset)
+            add_offset(offset)
 
-    def _from_the_future(self, alarm: Alarm, record: Any, now: int) -> Rejection | None:
-        """A record's timestamp is the broker's clock only on a LogAppendTime topic.
+    def _too_far_ahead(self, time_ms: int, stamp: int, by_broker: bool, now: int) -> str | None:
+        """A record's timestamp is by the broker's clock only on a LogAppendTime topic.
 
         Elsewhere it is the producer's, which may be as wrong as the alarm, so our own clock has a say.
         """
-        if record.timestamp_type == _LOG_APPEND_TIME:
-            clock_ms = record.timestamp
-        elif record.timestamp <= 0 or abs(alarm.time_ms - now) <= self._ahead_ms:
+        if by_broker:
+            clock_ms = stamp
+        elif stamp <= 0 or abs(time_ms - now) <= self._ahead_ms:
             clock_ms = now
         else:
-            clock_ms = min(record.timestamp, now)
-        if alarm.time_ms - clock_ms <= self._ahead_ms:
+            clock_ms = min(stamp, now)
+        if time_ms - clock_ms <= self._ahead_ms:
             return None
-        ahead = spoken((alarm.time_ms - clock_ms) / 1000)
-        detail = (
-            f"the time {iso(alarm.time_ms)} is {ahead} later than the message reached Kafka: "
-            "check the source's clock, source.timezone and kafka.max_clock_ahead"
+        return (
+            f"the time {iso(time_ms)} is {spoken((time_ms - clock_ms) / 1000)} later than the message reached "
+            "Kafka: check the source's clock, source.timezone and kafka.max_clock_ahead"
         )
-        return Rejection(record, "future_time", detail)
 
 
 def _encoded(position: Position) -> bytes:

@@ -7,11 +7,13 @@ from collections import deque
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, Self
+from zlib import crc32
 
 from kafka import KafkaProducer, errors
 from msgspec import Struct
+from msgspec.structs import astuple
 
-from alarmbus.kafka.clients import KafkaUnavailable, connect, ensure_topic
+from alarmbus.kafka.clients import connect, ensure_topic
 from alarmbus.settings.kafka import KafkaSettings
 
 _RETRY_S = 0.5
@@ -59,7 +61,7 @@ class Publisher:
         with self._changed:
             self._closed = True
             self._changed.notify_all()
-        self._thread.join(0.5)
+        self._disconnect()
 
     def send(self, messages: list[Message]) -> Dispatch:
         dispatch = Dispatch(messages, sum(len(message.value) for message in messages))
@@ -101,8 +103,7 @@ class Publisher:
         self._producer = connect(
             KafkaProducer, self._settings, batch_size=2**18, metrics_enabled=False, **options
         )
-        if not self._producer.partitions_for(self._topic):
-            raise KafkaUnavailable("it has no partitions")
+        self._producer.partitions_for(self._topic)
         if not self._waiting:
             self._failure = None
         return self._producer
@@ -111,8 +112,10 @@ class Publisher:
         """A producer may be beyond repair after a failure, so the next attempt takes a new one."""
         producer, self._producer = self._producer, None
         if producer:
+            # `close` first flushes, and if that times out it leaves the sending thread running.
+            producer._sender.force_close()
             with suppress(errors.KafkaError):
-                producer.close(timeout=0.1)
+                producer.close(timeout=0.5)
 
     def _next(self) -> list[Dispatch]:
         with self._changed:
@@ -120,15 +123,16 @@ class Publisher:
             return list(self._waiting)
 
     def _store(self, dispatches: list[Dispatch]) -> None:
-        receipts = []
-        for dispatch in dispatches:
-            for message in dispatch.messages:
-                try:
-                    receipts.append(
-                        self._producer.send(self._topic, message.value, message.key, message.headers)
-                    )
-                except errors.MessageSizeTooLargeError:
-                    log.error("a message of %d bytes is too large for %s", len(message.value), self._topic)
+        producer, receipts = self._producer, []
+        partitions = len(producer.partitions_for(self._topic))
+        for key, value, headers in (astuple(each) for dispatch in dispatches for each in dispatch.messages):
+            try:
+                # The client's own partitioner hashes each key in pure Python.
+                receipts.append(
+                    producer.send(self._topic, value, key, headers, crc32(key or b"") % partitions)
+                )
+            except errors.MessageSizeTooLargeError:
+                log.error("a message of %d bytes is too large for %s", len(value), self._topic)
         for receipt in receipts:
             receipt.get(timeout=35)
         with self._changed:

@@ -55,7 +55,7 @@ class Monitor:
         # No alarm is matched before the model and the silences are known.
         if self._lookout.looked:
             holdings.follow_group()
-        for chunk in consumer.poll(_POLL_S):
+        for chunk in consumer.poll(0 if any(shard.merge.has_more for shard in holdings) else _POLL_S):
             holdings.by_partition[chunk.partition].merge.add(chunk, now_ms())
         self._heed_lookout()
         for shard in holdings:

@@ -52,7 +52,9 @@ class Holdings:
             if claim := self._claim(name):
                 self._shards[name] = shard = Shard(claim, given[name], self._around)
                 self.by_partition |= dict.fromkeys(shard.partitions, shard)
-                log.info("reading %s, with %d open warnings", _listed(given[name]), shard.matcher.open_count)
+                log.info(
+                    "taking over %s, with %d open warnings", _listed(given[name]), shard.matcher.open_count
+                )
 
     def drop_fenced(self, shard: Shard) -> None:
         log.warning(

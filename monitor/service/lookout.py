@@ -38,7 +38,6 @@ class Lookout:
         self._settings = settings
         self._models, self._desk, self._journal = Models(store), Desk(store), Journal(store)
         self._heartbeats, self._checkpoints = Heartbeats(store), Checkpoints(store)
-        self._refused: Edition | None = None
         self._beat: Heartbeat | None = None
         self._beat_written: Heartbeat | None = None
         self._sightings: set[tuple[str, str]] = set()
@@ -75,20 +74,23 @@ class Lookout:
                 self._heartbeats.remove(self._beat.monitor)
 
     def _look(self) -> None:
-        edition = None
-        try:
-            edition = self._models.head()
-            if edition and edition != self._refused and (not self.current or edition != self.current[0]):
-                self.current = edition, self._models.get(edition.version)
-            if not edition or edition != self._refused:
-                self.unreadable = None
-            edition = None
-            self.silences = self._desk.silences()
-        except RedisUnavailable:
-            raise
-        except FdepError as error:
-            self.unreadable, self._refused = error, edition
-        self.looked = True
+        unreadable = None
+        for read in (self._read_model, self._read_silences):
+            try:
+                read()
+            except RedisUnavailable:
+                raise
+            except FdepError as error:
+                unreadable = error
+        self.unreadable, self.looked = unreadable, True
+
+    def _read_model(self) -> None:
+        edition = self._models.head()
+        if edition and (not self.current or edition != self.current[0]):
+            self.current = edition, self._models.get(edition.version)
+
+    def _read_silences(self) -> None:
+        self.silences = self._desk.silences()
 
     def _report(self) -> None:
         if time.monotonic() >= self._trim_at_s:

@@ -23,6 +23,7 @@ SETTLE_MS = 2000
 """How far a producer's partitions may be out of step."""
 _LIVE_WITHIN_MS = 5 * MINUTE_MS
 _MOST_RECORDS_HELD = 200_000
+_ALARMS_IN_A_TURN = 6000
 _NEVER = -(2**62)
 
 _time = attrgetter("time_ms")
@@ -61,6 +62,8 @@ class Merge:
         self._clock_ms = _NEVER if clock_ms is None else clock_ms
         self._lanes = {partition: _Lane(self._clock_ms) for partition in partitions}
         self._bound: float = math.inf
+        self.has_more = False
+        """Whether the last release was cut short for its size alone."""
 
     @property
     def records(self) -> int:
@@ -89,7 +92,9 @@ class Merge:
 
     def release(self, is_behind: Callable[[TopicPartition], bool], surveyed_ms: int) -> Release:
         """`is_behind` must take account of every record that was written by `surveyed_ms`."""
-        self._bound = self._safe_before(is_behind, surveyed_ms - SETTLE_MS)
+        safe = self._safe_before(is_behind, surveyed_ms - SETTLE_MS)
+        self._bound = min(safe, *map(self._end_of_turn, self._lanes.values()))
+        self.has_more = self._bound < safe
         release = Release()
         for lane in self._lanes.values():
             while lane.held and self._draw(lane.held[0], release):
@@ -118,6 +123,15 @@ class Merge:
             elif feeding:
                 bound = min(bound, max(reach, all_in_before))
         return bound
+
+    def _end_of_turn(self, lane: _Lane) -> float:
+        """Releases are kept small, so that a backlog never holds up a new model, a heartbeat or a stop."""
+        left = _ALARMS_IN_A_TURN // len(self._lanes)
+        for held in lane.held:
+            if held.used + left < len(held.reach):
+                return held.reach[held.used + left] + 1
+            left -= len(held.reach) - held.used
+        return math.inf
 
     def _draw(self, held: _Held, release: Release) -> bool:
         """True if that was the last of the chunk."""

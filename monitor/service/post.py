@@ -66,18 +66,17 @@ class Post:
 
 def dead_letter(rejection: Rejection) -> Message:
     """The record as it came, so that it can be sent again once mended. The headers say what was wrong."""
-    record = rejection.record
-    value = record.value or b""
+    value = rejection.value or b""
     headers = {
         "fdep.reason": rejection.reason,
         "fdep.detail": rejection.detail[:1000],
-        "fdep.topic": record.topic,
-        "fdep.partition": record.partition,
-        "fdep.offset": record.offset,
+        "fdep.topic": rejection.partition.topic,
+        "fdep.partition": rejection.partition.partition,
+        "fdep.offset": rejection.offset,
         "fdep.bytes": len(value),
     }
     return Message(
-        record.key and record.key[:_DEAD_KEY_BYTES],
+        rejection.key and rejection.key[:_DEAD_KEY_BYTES],
         value[:_DEAD_LETTER_BYTES],
         [(name, str(text).encode(errors="replace")) for name, text in headers.items()],
     )

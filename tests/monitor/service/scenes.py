@@ -14,7 +14,7 @@ from alarmbus.redis.journal import Journal
 from alarmbus.redis.models import Models
 from alarmbus.settings import Settings
 from alarmbus.times import DAY_MS, HOUR_MS, now_ms
-from fdep.replay import Replay
+from fdep.replaying import Replay
 from fdep.simulate import simulate
 from miner.mining import mine
 from tests.support.waiting import wait_until

@@ -7,9 +7,11 @@ import time
 from kafka import TopicPartition
 
 from alarmbus.alarm import Alarm
+from alarmbus.desk import AuditEntry, Note
 from alarmbus.messages import encode
+from alarmbus.redis.desk import Desk
 from alarmbus.redis.journal import Journal
-from alarmbus.times import DAY_MS, HOUR_MS, MINUTE_MS, now_ms
+from alarmbus.times import DAY_MS, EPOCH, HOUR_MS, MINUTE_MS, now_ms
 from tests.monitor.service.scenes import (
     chain_model,
     fire,
@@ -57,6 +59,19 @@ def test_a_cascade_reaches_the_topic_the_journal_the_log_the_score_and_the_metri
     assert sum(each.offset for each in offsets.values()) == 3
     system.start("monitor").wait_ready().stop()
     assert on_kafka(system) == events, "a clean stop leaves nothing to repeat"
+
+
+def test_with_no_checkpoint_it_goes_on_from_the_groups_offsets(system):
+    """So it is after `fdep restore`, which brings back the journal but not the monitor's state."""
+    monitor = watching(system)
+    fire(system, "A", site="journalled")
+    wait_events(system, 1)
+    monitor.stop()
+    with system.store.access() as redis:
+        redis.delete(*redis.keys(system.store.key("monitor", "*")))
+    fire(system, "A", site="unread")
+    system.start("monitor")
+    assert [event["site"] for event in wait_events(system, 2)] == ["journalled", "unread"]
 
 
 def test_it_waits_for_its_topic_and_its_model_and_takes_a_new_model_within_two_seconds(system):
@@ -157,6 +172,20 @@ def test_after_downtime_warnings_whose_time_has_passed_are_recorded_and_not_anno
         ("long ago", "closed", False),
         ("just now", "raised", True),
     ]
+
+
+def test_a_mute_reaches_an_open_warning_and_holds_while_redis_is_down(system_with_private_redis):
+    system = system_with_private_redis
+    watching(system)
+    fire(system, "A")
+    [raised] = wait_events(system, 1)
+    signed = {"time": EPOCH, "user": "engineer", "group": raised["groups"][0]}
+    Desk(system.store).record(Note(**signed, muted=True), AuditEntry(**signed, action="mute", title=""))
+    assert wait_events(system, 2)[1]["silenced"] == "muted"
+    with system.redis.stopped():
+        fire(system, "A", site="another")
+        [event] = [each for each in wait_events(system, 3, on_kafka) if each["site"] == "another"]
+    assert (event["announced"], event["silenced"]) == (False, "muted")
 
 
 def test_a_source_heartbeat_shows_that_the_feed_is_alive_even_after_a_restart(system):

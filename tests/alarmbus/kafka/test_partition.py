@@ -1,0 +1,37 @@
+import pytest
+from kafka import TopicPartition
+
+from alarmbus.alarm import Alarm
+from alarmbus.errors import FdepError
+from alarmbus.kafka.partition import PartitionReader
+from alarmbus.messages import encode
+from alarmbus.settings import Settings
+from alarmbus.times import DAY_MS, MINUTE_MS, now_ms
+
+PARTITION = TopicPartition("alarms", 0)
+PRODUCERS, BROKERS = False, True
+
+
+@pytest.mark.parametrize(
+    ("alarm_ms", "record_ms", "clock", "accepted"),
+    [
+        pytest.param(4 * MINUTE_MS, 0, PRODUCERS, True, id="a little fast"),
+        pytest.param(-400 * DAY_MS, 0, PRODUCERS, True, id="an old log"),
+        pytest.param(DAY_MS, 0, PRODUCERS, False, id="the source is fast"),
+        pytest.param(DAY_MS, DAY_MS, PRODUCERS, False, id="the source and the producer are fast"),
+        pytest.param(-2 * DAY_MS, -3 * DAY_MS, PRODUCERS, False, id="it was fast, days ago"),
+        pytest.param(0, -DAY_MS, PRODUCERS, True, id="only the producer is slow"),
+        pytest.param(DAY_MS, DAY_MS, BROKERS, True, id="only this machine is slow"),
+        pytest.param(DAY_MS, 0, BROKERS, False, id="fast by the broker's clock"),
+    ],
+)
+def test_a_time_far_ahead_of_the_brokers_clock_is_rejected(alarm_ms, record_ms, clock, accepted):
+    record = (0, now_ms() + record_ms, clock, None, encode(Alarm(now_ms() + alarm_ms, "A")))
+    chunk = PartitionReader(PARTITION, {}, Settings()).read([record], 1)
+    assert len(chunk.alarms) == accepted
+    assert [each.reason for each in chunk.rejections] == ([] if accepted else ["future_time"])
+
+
+def test_an_offset_saved_by_a_newer_version_is_refused():
+    with pytest.raises(FdepError, match="upgrade"):
+        PartitionReader(PARTITION, {"alarms:0": b'{"format": 2, "offset": 1}'}, Settings())

@@ -1,0 +1,111 @@
+"""The monitor beside its peers, on a real Kafka and Redis.
+
+python -m tests.benchmarks.monitor
+"""
+
+import tempfile
+from pathlib import Path
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from alarmbus.alarm import Alarm
+from alarmbus.forecast import Link
+from alarmbus.model import Group
+from alarmbus.settings import Settings
+from alarmbus.times import DAY_MS
+from fdep.simulate import simulate
+from miner.mining import mine
+from tests.benchmarks.monitor_backlog import Backlog, Cost, installed
+from tests.benchmarks.monitor_latency import latencies_ms
+from tests.benchmarks.monitor_peers import LAST_ALARM
+from tests.support.kafka import KafkaServer
+from tests.support.redis import RedisServer
+from tests.support.system import System
+
+_FLOODED_SITES = 2
+
+
+class Row(NamedTuple):
+    work: str
+    ours: str
+    peer: str
+    ratio: str
+    target: str
+
+
+def rows(rounds=3):
+    """Each cost is the least of `rounds` runs."""
+    log = simulate().log
+    model, year = mine(log, Settings()), list(log)
+    members = {alarm for group in model.groups for alarm in group.alarms}
+    cascades = [alarm for alarm in year if alarm.name in members]
+    flood = [replace(alarm, site=f"site{site}") for alarm in cascades for site in range(_FLOODED_SITES)]
+    end = Alarm(year[-1].time_ms + DAY_MS, LAST_ALARM)
+
+    def best(run, *arguments):
+        return Cost(*map(min, zip(*(run(*arguments) for _ in range(rounds)), strict=True)))
+
+    with tempfile.TemporaryDirectory() as name, KafkaServer() as kafka, RedisServer() as redis:
+        folder = Path(name)
+        for title, alarms in (("year", year), ("flood", flood)):
+            spread = Backlog(kafka, redis, folder, [*alarms, end], model, partitions=6)
+            single = Backlog(kafka, redis, folder, [*alarms, end], model, partitions=1)
+            work = f"Monitor, {title}: {len(alarms):,} alarms, {spread.events:,} events"
+            aimed = title == "year"
+            ours, bare = best(spread.ours), best(spread.peer, "bare")
+            yield _cpu_row(f"{work}, 6 partitions", ours, "bare poll loop", bare, "≤ 2×" * aimed)
+            ours = best(single.ours)
+            for peer, package, target in (
+                ("quix", "quixstreams", "≥ 2×" * aimed),
+                ("bytewax", "bytewax", ""),
+            ):
+                theirs = best(single.peer, peer) if installed(package) else None
+                yield _throughput_row(f"{work}, 1 partition", ours, package, theirs, target)
+            if aimed:
+                many, few = (best(spread.ours, _padded(model, groups)) for groups in (10_000, 100))
+                yield _cpu_row("Monitor, year, 10,000 groups", many, "100 groups", few, "≤ 1.5×")
+        with System(kafka, redis, folder) as system:
+            yield _latency_row(latencies_ms(system, seconds=30))
+
+
+def _padded(model, groups):
+    """The added groups never fire, so the work to be done stays the same."""
+    idle = [
+        Group(id=f"idle{n}", alarms=[f"IDLE{n}.{place}" for place in range(4)], count=5, log10_i_fdep=1)
+        for n in range(groups - len(model.groups))
+    ]
+    links = [
+        Link(leader, follower, 5, 5, (1, 2, 3), group=group.id)
+        for group in idle
+        for place, leader in enumerate(group.alarms)
+        for follower in group.alarms[place + 1 :]
+    ]
+    forecast = replace(model.forecast, links=(*model.forecast.links, *links))
+    return replace(model, groups=model.groups + idle, forecast=forecast)
+
+
+def _cpu_row(work, ours, peer, theirs, target):
+    ratio = f"{ours.cpu_us / theirs.cpu_us:.2f}× the CPU"
+    return Row(work, f"{ours.cpu_us:.1f} µs CPU", f"{peer}: {theirs.cpu_us:.1f} µs CPU", ratio, target)
+
+
+def _throughput_row(work, ours, peer, theirs, target):
+    def shown(cost):
+        return f"{1e6 / cost.wall_us:,.0f}/s, {cost.cpu_us:.1f} µs CPU"
+
+    if not theirs:
+        return Row(work, shown(ours), f"{peer}: not installed", "", target)
+    ratio = f"{theirs.wall_us / ours.wall_us:.2f}× the throughput"
+    return Row(work, shown(ours), f"{peer}: {shown(theirs)}", ratio, target)
+
+
+def _latency_row(waits_ms):
+    median, p99 = waits_ms[len(waits_ms) // 2], waits_ms[len(waits_ms) * 99 // 100]
+    work = f"Alarm produced to warning consumed, 1,000 alarms/s, {len(waits_ms):,} events"
+    return Row(work, f"p99 {p99:.1f} ms, median {median:.1f} ms", "", "", "p99 < 25 ms")
+
+
+if __name__ == "__main__":
+    for row in rows():
+        print(" | ".join(row), flush=True)

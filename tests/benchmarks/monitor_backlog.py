@@ -1,0 +1,94 @@
+"""Times a process on a backlog from outside: from when it starts reading until Kafka has all its events."""
+
+import os
+import secrets
+import subprocess
+import sys
+import time
+from contextlib import closing
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+from kafka import KafkaConsumer, TopicPartition
+
+from alarmbus.messages import encode
+from tests.monitor.service.scenes import publish, replayed
+from tests.support.programs import ROOT
+from tests.support.system import System
+from tests.support.waiting import wait_until
+
+PEERS_PYTHON = os.environ.get("PEERS_PYTHON", sys.executable)
+"""The peers may need an environment of their own, with this project installed in it."""
+
+
+class Cost(NamedTuple):
+    """For each alarm."""
+
+    cpu_us: float
+    wall_us: float
+
+
+def installed(package):
+    return subprocess.run([PEERS_PYTHON, "-c", f"import {package}"], capture_output=True).returncode == 0
+
+
+class Backlog:
+    """Keyed by alarm. The peers need it on one partition, as neither merges partitions by event time."""
+
+    def __init__(self, kafka, redis, folder, alarms, model, partitions):
+        self._kafka, self._redis, self._folder = kafka, redis, folder
+        self._count, self._model = len(alarms), model
+        self.events = len(replayed(alarms, model))
+        self._topic = kafka.create_topic(partitions=partitions)
+        kafka.send(self._topic, [{"value": encode(alarm), "key": alarm.name.encode()} for alarm in alarms])
+
+    def ours(self, model=None):
+        with System(self._kafka, self._redis, self._folder) as system:
+            publish(system, model or self._model)
+            self._kafka.create_topic(system.warnings_topic)
+            monitor = system.start("monitor", kafka__topic=self._topic, monitor__stale_check=False)
+            cost = self._time(monitor.process, monitor.log_path, system.warnings_topic)
+            monitor.stop()
+            monitor.log_path.write_text("")
+        return cost
+
+    def peer(self, name):
+        out = self._kafka.create_topic(f"{name}-{secrets.token_hex(4)}")
+        (self._folder / "model.json").write_bytes(msgspec.json.encode(self._model))
+        (self._folder / "count").write_text(str(self._count))
+        python, log_path = sys.executable if name == "bare" else PEERS_PYTHON, self._folder / f"{out}.log"
+        arguments = [name, self._kafka.bootstrap_servers, self._topic, out, self._folder]
+        command = [python, "-m", "tests.benchmarks.monitor_peers", *arguments]
+        with (
+            log_path.open("w") as log,
+            subprocess.Popen(command, cwd=ROOT, stdin=subprocess.PIPE, stdout=log, stderr=log) as process,
+        ):
+            try:
+                return self._time(process, log_path, None if name == "bare" else out)
+            finally:
+                process.kill()
+
+    def _time(self, process, log_path, out):
+        def said(word):
+            assert process.poll() is None, log_path.read_text()
+            return word in log_path.read_text()
+
+        with closing(KafkaConsumer(bootstrap_servers=self._kafka.bootstrap_servers)) as watcher:
+
+            def finished():
+                if not out:
+                    return said("done")
+                return sum(watcher.end_offsets([TopicPartition(out, 0)]).values()) >= self.events
+
+            wait_until(lambda: said("reading"), 60, log_path.read_text, every=0.002)
+            cpu_s, wall_s = _cpu_s(process), time.monotonic()
+            wait_until(finished, 300, lambda: log_path.read_text()[-2000:], every=0.02)
+            spent_s = _cpu_s(process) - cpu_s, time.monotonic() - wall_s
+        return Cost(*(seconds / self._count * 1e6 for seconds in spent_s))
+
+
+def _cpu_s(process):
+    """Of all its threads. Linux only."""
+    user, system = Path(f"/proc/{process.pid}/stat").read_text().rpartition(")")[2].split()[11:13]
+    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")

@@ -1,0 +1,60 @@
+"""From producing an alarm to consuming its warning, at 1,000 alarms a second, of which 6% are in a group."""
+
+import json
+import multiprocessing
+import time
+from contextlib import closing
+
+from kafka import KafkaConsumer, TopicPartition
+
+from alarmbus.alarm import Alarm
+from alarmbus.messages import encode
+from alarmbus.times import now_ms
+from tests.monitor.service.scenes import watching
+
+_RATE = 1000
+_WARM_UP_S = 10  # mostly the broker's compiler
+_MEMBERS = {0: "A", 17: "B", 34: "C"}
+_CYCLE = 50
+
+
+def latencies_ms(system, seconds):
+    """Sorted. Each member of a cascade causes one event; each cascade has a site of its own."""
+    system.kafka.create_topic(system.warnings_topic)
+    monitor = watching(system, partitions=6)
+    cycles = (_WARM_UP_S + seconds) * _RATE // _CYCLE
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        pool.apply(time.monotonic)  # It has started once it answers.
+        arguments = system.kafka.bootstrap_servers, system.warnings_topic, cycles * len(_MEMBERS)
+        listening = pool.apply_async(_listen, arguments)
+        sent_s = _produce(system, cycles)
+        heard_s = listening.get(60)
+    monitor.stop()
+    monitor.log_path.write_text("")
+    counted_from_s = min(sent_s.values()) + _WARM_UP_S
+    return sorted((heard_s[key] - at_s) * 1000 for key, at_s in sent_s.items() if at_s >= counted_from_s)
+
+
+def _produce(system, cycles):
+    sent_s = {}
+    with system.kafka.producer(metrics_enabled=False) as producer:
+        start_s = time.monotonic()
+        for number in range(cycles * _CYCLE):
+            time.sleep(max(0, start_s + number / _RATE - time.monotonic()))
+            cycle, place = divmod(number, _CYCLE)
+            alarm = Alarm(now_ms(), _MEMBERS.get(place) or f"NOISE{number % 997}", f"site{cycle}")
+            if place in _MEMBERS:
+                sent_s[alarm.site, alarm.name] = time.monotonic()
+            producer.send(system.topic, encode(alarm), alarm.name.encode())
+    return sent_s
+
+
+def _listen(servers, topic, count):
+    heard_s = {}
+    with closing(KafkaConsumer(bootstrap_servers=servers, auto_offset_reset="earliest")) as consumer:
+        consumer.assign([TopicPartition(topic, 0)])
+        while len(heard_s) < count:
+            for records in consumer.poll(1000).values():
+                for event in (json.loads(record.value) for record in records):
+                    heard_s[event["site"], event["seen"][-1]] = time.monotonic()
+    return heard_s
