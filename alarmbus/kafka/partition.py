@@ -138,8 +138,8 @@ class PartitionReader:
         if time_ms - clock_ms <= self._ahead_ms:
             return None
         return (
-            f"the time {iso(time_ms)} is {spoken((time_ms - clock_ms) / 1000)} later than the message reached "
-            "Kafka: check the source's clock, source.timezone and kafka.max_clock_ahead"
+            f"the time {iso(time_ms)} is {spoken((time_ms - clock_ms) / 1000)} later than the message "
+            "reached Kafka: check the source's clock, source.timezone and kafka.max_clock_ahead"
         )
 
 

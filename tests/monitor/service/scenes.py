@@ -109,7 +109,9 @@ def by_warning(events):
 
 def assert_undisturbed(system, expected):
     """The journal has each event once, in order. Kafka has each, and a repeat is the same as the first."""
-    assert by_warning(wait_events(system, len(expected))) == by_warning(expected)
+    found, wanted = by_warning(wait_events(system, len(expected))), by_warning(expected)
+    for warning in wanted | found:
+        assert found[warning] == wanted[warning], f"journalled {found[warning]}\nexpected {wanted[warning]}"
     sent = wait_events(system, len(expected), on_kafka)
     by_identity = {(event["id"], event["seq"]): event for event in expected}
     assert [event for event in sent if by_identity.get((event["id"], event["seq"])) != event] == []
