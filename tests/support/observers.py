@@ -43,7 +43,8 @@ class Alertmanager(_Watcher):
 
 class Prometheus(_Watcher):
     def __init__(self, config, files):
-        super().__init__(program("prometheus"), "--storage.tsdb.path=data", config, files)
+        options = "--storage.tsdb.path=data --rules.alert.resend-delay=1s"
+        super().__init__(program("prometheus"), options, config, files)
 
     def query(self, expression):
         answer = httpx.get(f"{self.url}/api/v1/query", params={"query": expression}).json()
