@@ -1,4 +1,4 @@
-"""Copies what cannot be had again out of Redis, and back: under any prefix, into any version of Redis."""
+"""Copies what cannot be had again out of Redis, and back under any prefix."""
 
 import secrets
 from collections.abc import Iterator
