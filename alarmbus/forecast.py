@@ -6,20 +6,22 @@ The formulas take floats or arrays alike, so both sides use the same ones.
 from collections.abc import Callable
 from functools import lru_cache
 from hashlib import blake2b
-from typing import TYPE_CHECKING, Any, Literal, TypeVar
+from typing import Any, Literal, TypeAlias
 
 from msgspec import Struct
 
 from alarmbus.times import DAY_MS
 
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
-
-Number = TypeVar("Number", float, "NDArray[Any]")
+Number: TypeAlias = Any
+"""A float, or an array of them."""
 
 SITE_MEMORY = 0.9
 """How much of a site's record survives each new case."""
 RATE_MEMORY_MS = DAY_MS
+MAX_CROWD = 16
+"""Onsets in a cluster within the horizon are counted up to this many: by then it is a flood."""
+ALONE_KEY, TOGETHER_KEY = 1, 2
+"""Added to a link's key for its cases in which the leader began alone in its cluster, or not."""
 KEY_MASK = 2**64 - 1
 
 
@@ -51,8 +53,10 @@ class Latest(Struct, frozen=True, array_like=True, gc=False):
 class Forecast(Struct, frozen=True, kw_only=True):
     horizon_s: float = 1800
     links: tuple[Link, ...] = ()
-    weights: tuple[float, ...] = (0, 0.4, 0.3, 0.1, 0.2, 0, 0, 0, 0)
+    weights: tuple[float, ...] = (0, 0.2, 0.2, 0.3, 0.1, 0.2, 0, 0, 0, 0, 0)
     """One for each of `signals`. These, the weights before any evidence, average the track records."""
+    clusters: tuple[tuple[str, ...], ...] = ()
+    """The members and companions, parted into those that dependencies connect. No link leaves its cluster."""
     onsets: dict[str, int] = {}
     clearing: tuple[str, ...] = ()
     """The members that are known to send clears."""
@@ -97,6 +101,7 @@ def aged(chance: Number, waited_s: Number, long_wait_s: Number) -> Number:
 def signals(
     log: Callable[[Number], Number],
     overall: Number,
+    in_company: Number,
     here: Number,
     pattern: Number,
     pattern_here: Number,
@@ -104,15 +109,18 @@ def signals(
     last_cue: Number,
     leader_rate: Number,
     follower_rate: Number,
-) -> tuple[float | Number, ...]:
+    crowd: Number,
+) -> tuple[Number, ...]:
     """What the log-odds of a follower are a weighted sum of.
 
-    The first four are track records: of the link, and of the very set of leaders seen, on all sites and on
-    this one. `earlier` is the best chance left from leaders that came before.
+    The first five are track records: of the link (overall; with its leader alone or accompanied, as now; on
+    this site), and of the very set of leaders seen (overall; on this site). `earlier` is the best chance left
+    from the leaders before, and `crowd` tells a lone alarm from the same one in a flood.
     """
     return (
         1.0,
         log((overall + 0.005) / (1.005 - overall)),
+        log((in_company + 0.005) / (1.005 - in_company)),
         log((here + 0.005) / (1.005 - here)),
         log((pattern + 0.005) / (1.005 - pattern)),
         log((pattern_here + 0.005) / (1.005 - pattern_here)),
@@ -120,4 +128,5 @@ def signals(
         last_cue,
         log(leader_rate),
         log(follower_rate + 0.1),
+        log(crowd),
     )

@@ -19,7 +19,7 @@ FALSE_PAIR_RISK = 0.05
 MARGIN = 1.5
 """Activity also varies in ways that no estimate sees, so a pair must beat chance by this factor."""
 _DAYS_BLOCK = 96
-_HOURS_LAGS = np.arange(2, 6)
+_HOURS_LAGS = np.arange(2, 4)
 """Lag 1 is left out: it holds the cascades that an interval's edge has cut."""
 _PRODUCTS_AT_ONCE = 4_000_000
 

@@ -28,10 +28,14 @@ def fit_forecast(
     records = [(np.empty(0, np.uint64), np.empty((0, 2))), *(each for one in lessons for each in one.records)]
     keys, counts = (np.concatenate(column) for column in zip(*records, strict=True))
     order, names, onsets = np.argsort(keys), history.log.names, np.diff(history.onset_starts)
+    clusters: defaultdict[int, list[str]] = defaultdict(list)
+    for alarm in np.flatnonzero(cluster >= 0).tolist():
+        clusters[cluster[alarm]].append(names[alarm])
     return Forecast(
         horizon_s=history.horizon_ms / 1000,
         links=_credited([link for lesson in lessons for link in lesson.links], groups),
         weights=_fitted_weights([lesson.examples for lesson in lessons]),
+        clusters=tuple(map(tuple, clusters.values())),
         onsets={names[alarm]: int(onsets[alarm]) for alarm in np.flatnonzero(onsets).tolist()},
         clearing=tuple(names[alarm] for alarm in np.flatnonzero(history.clearing).tolist()),
         latest=history.latest(),

@@ -8,7 +8,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from alarmbus.forecast import SITE_MEMORY, Link, aged, key_part, narrowed, overall_chance, signals
+from alarmbus.forecast import (
+    ALONE_KEY,
+    SITE_MEMORY,
+    TOGETHER_KEY,
+    Link,
+    aged,
+    key_part,
+    narrowed,
+    overall_chance,
+    signals,
+)
 from miner.arrays import Flags, Floats, Ints, first_of_run, run_ends, run_starts
 from miner.history import History
 from miner.track_records import Keys, TrackRecords
@@ -60,6 +70,8 @@ class Teacher:
         link_key = follower_key + self._leader_keys[trials.leader]
         followed, cases = TrackRecords(link_key, trials.time_ms, trials.came, 1).known(self._refresh_ms)
         overall = overall_chance(followed, cases)
+        company_key = np.where(trials.crowd > 1, TOGETHER_KEY, ALONE_KEY).astype(np.uint64)
+        in_company = TrackRecords(link_key + company_key, trials.time_ms, trials.came, _FLEET_MEMORY)
         link_here = TrackRecords(link_key + site_key, trials.time_ms, trials.came, SITE_MEMORY)
         here = narrowed(overall, *link_here.known())
 
@@ -75,6 +87,7 @@ class Teacher:
         columns = signals(
             np.log,
             overall[best],
+            overall_chance(*in_company.known(self._refresh_ms)[:, best]),
             here[best],
             narrowed(overall[best], *pattern.known(self._refresh_ms)),
             narrowed(here[best], *pattern_here.known()),
@@ -82,6 +95,7 @@ class Teacher:
             np.array([each.last_cue for each in links])[link[best]],
             trials.leader_rate[best],
             trials.follower_rate[best],
+            trials.crowd[best],
         )
         # A link's first cases are here only because it later proved itself, which would flatter the weights.
         fair = followed[best] >= MIN_FOLLOWED
@@ -89,7 +103,11 @@ class Teacher:
         table = np.stack(np.broadcast_arrays(*columns), axis=1)[fair]
         examples = Examples(time_ms[fair], table, came[fair], 1 / np.bincount(fair_spell)[fair_spell])
         small = seen <= _RECURRING_SIZE
-        return Lesson(links, [link_here.final(), pattern.final(small), pattern_here.final(small)], examples)
+        return Lesson(
+            links,
+            [in_company.final(), link_here.final(), pattern.final(small), pattern_here.final(small)],
+            examples,
+        )
 
     def _links(self, trials: Trials, is_last_cue: Flags) -> tuple[list[Link], Ints]:
         """The links, and for each trial the number of its link."""

@@ -104,7 +104,9 @@ def splits(counts: dict[Itemset, int], intervals: int) -> Iterator[tuple[Itemset
 
 
 def _frequent_sets(matrix: Matrix, least: int, max_size: int | None) -> tuple[dict[Itemset, int], int | None]:
-    counts = {(alarm,): count for alarm, count in enumerate(matrix.counts.tolist()) if count >= least}
+    counts: dict[Itemset, int] = {
+        (alarm,): count for alarm, count in enumerate(matrix.counts.tolist()) if count >= least
+    }
     level: Iterable[tuple[Itemset, list[Column]]] = (((t.alarm,), t.rarer) for t in tables(matrix, 0, least))
     size, rules = 1, 0
     while size != max_size:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, fields
 
 import numpy as np
 
+from alarmbus.forecast import MAX_CROWD
 from miner.arrays import Flags, Floats, Ints, batches, first_of_run, run_starts, spans
 from miner.history import History
 
@@ -26,6 +27,7 @@ class Trials:
     delay_ms: Ints
     leader_rate: Floats
     follower_rate: Floats
+    crowd: Ints
 
     def __getitem__(self, rows: Flags | Ints) -> "Trials":
         return Trials(*(getattr(self, field.name)[rows] for field in fields(self)))
@@ -33,29 +35,44 @@ class Trials:
 
 def all_trials(history: History, cluster: Ints, end_ms: int) -> Iterator[Trials]:
     """In batches. A case whose horizon reaches past `end_ms` is still open, and left out."""
-    leader, follower = _likely_links(history, cluster)
+    streams = _Streams.of(history, cluster)
+    leader, follower = _likely_links(history, streams)
     starts = np.flatnonzero(run_starts(follower))
     if not len(starts):
         return
     bounds = np.append(starts, len(follower))
     for part in batches(np.add.reduceat(np.diff(history.onset_starts)[leader], starts), _AT_ONCE):
         links = slice(bounds[part.start], bounds[part.stop])
-        yield _trials(history, leader[links], follower[links], end_ms)
+        yield _trials(history, leader[links], follower[links], streams.crowd, end_ms)
 
 
-def _likely_links(history: History, cluster: Ints) -> tuple[Ints, Ints]:
+@dataclass(frozen=True, eq=False)
+class _Streams:
+    """The onsets in order of cluster, site and time, each with the span of those that came shortly before."""
+
+    alarm: Ints
+    first: Ints
+    stop: Ints
+    crowd: Ints
+    """In the order of `History.onsets`: the onsets of its stream in the horizon up to it, itself included."""
+
+    @classmethod
+    def of(cls, history: History, cluster: Ints) -> "_Streams":
+        alarm, time_ms = history.alarm[history.onsets], history.time_ms[history.onsets]
+        stream = cluster[alarm] * len(history.log.sites) + history.site[history.onsets]
+        order = np.lexsort((time_ms, stream))
+        # One clock for all streams: long silences shrink to just over the horizon, and one parts the streams.
+        silence = history.horizon_ms + 1
+        gaps = np.diff(time_ms[order], prepend=0).clip(0, silence)
+        clock = np.cumsum(np.where(run_starts(stream[order]), silence, gaps))
+        first, crowd = np.searchsorted(clock, clock - history.horizon_ms), np.empty_like(order)
+        crowd[order] = np.minimum(np.searchsorted(clock, clock, side="right") - first, MAX_CROWD)
+        return cls(alarm[order], first, first_of_run(run_starts(clock)), crowd)
+
+
+def _likely_links(history: History, streams: _Streams) -> tuple[Ints, Ints]:
     """Leaders and followers, sorted by follower: pairs in one cluster that have begun in that order."""
-    alarms, onsets = len(cluster), history.onsets
-    stream = cluster[history.alarm[onsets]] * len(history.log.sites) + history.site[onsets]
-    order = np.lexsort((history.time_ms[onsets], stream))
-    alarm, time_ms = history.alarm[onsets[order]], history.time_ms[onsets[order]]
-    # One clock for all streams: long silences shrink to just over the horizon, and one parts the streams.
-    silence = history.horizon_ms + 1
-    clock = np.cumsum(
-        np.where(run_starts(stream[order]), silence, np.diff(time_ms, prepend=0).clip(0, silence))
-    )
-    first, stop = np.searchsorted(clock, clock - history.horizon_ms), first_of_run(run_starts(clock))
-
+    alarms, alarm, first, stop = len(history.log.names), streams.alarm, streams.first, streams.stop
     pairs, followed = np.empty(0, np.int64), np.empty(0, np.int64)
     for part in batches(stop - first, 4 * _AT_ONCE):
         later, earlier = spans(first[part], stop[part])
@@ -71,12 +88,12 @@ def _likely_links(history: History, cluster: Ints) -> tuple[Ints, Ints]:
     return leader[best], follower[best]
 
 
-def _trials(history: History, leaders: Ints, followers: Ints, end_ms: int) -> Trials:
+def _trials(history: History, leaders: Ints, followers: Ints, crowd: Ints, end_ms: int) -> Trials:
     link, onset = spans(history.onset_starts[leaders], history.onset_starts[leaders + 1])
     cue = history.onsets[onset]
     keys = history.key(followers[link], history.site[cue], history.instant[cue])
     order = np.lexsort((leaders[link], keys))
-    link, cue, keys = link[order], cue[order], keys[order]
+    link, onset, cue, keys = link[order], onset[order], cue[order], keys[order]
 
     time_ms = history.time_ms[cue]
     before, after = history.around(keys)
@@ -89,5 +106,12 @@ def _trials(history: History, leaders: Ints, followers: Ints, end_ms: int) -> Tr
     link, cue, time_ms = link[valid], cue[valid], time_ms[valid]
     rates = history.rate(cue, time_ms), history.rate(before[valid], time_ms)
     return Trials(
-        leaders[link], followers[link], history.site[cue], time_ms, came[valid], delay_ms[valid], *rates
+        leaders[link],
+        followers[link],
+        history.site[cue],
+        time_ms,
+        came[valid],
+        delay_ms[valid],
+        *rates,
+        crowd[onset[valid]],
     )

@@ -20,7 +20,7 @@ Record = tuple[float, float]
 NO_RECORD: Record = (0.0, 0.0)
 
 LAST_CUE_BAR = 0.3
-EARLY_CUE_BAR = 0.5
+EARLY_CUE_BAR = 0.55
 """By default a doubtful alarm is announced only if no later leader is likely to settle the matter."""
 
 
@@ -64,6 +64,7 @@ class Index:
         for group in model.groups:
             for alarm in (*group.alarms, *group.companions):
                 self.groups_of.setdefault(alarm, []).append(group)
+        self.cluster_of = {alarm: cluster[0] for cluster in forecast.clusters for alarm in cluster}
         self._cues: dict[str, list[Cue]] = {}
         self._keys, self._records = array("Q", forecast.record_keys), array("f", forecast.records)
         if sys.byteorder == "big":

@@ -87,7 +87,7 @@ class Lifecycle:
                     touched[warning.id] = warning
 
         unclaimed = [each for each in expectations if not self._revise(site, each, now_ms, touched)]
-        fresh = [each for each in unclaimed if each.stated.probability >= each.announce_at]
+        fresh = [each for each in unclaimed if each.worth_announcing]
         with_news = set()
         for expectation in sorted(fresh, key=lambda each: -each.stated.probability):
             warning = self._home_of(site, expectation, now_ms, index)
@@ -122,7 +122,7 @@ class Lifecycle:
         for warning in self._by_site.get(site, ()):
             if old := warning.expecting.get(new.stated.alarm):
                 # A weak leader is no news beside a strong one that is still in time.
-                if new.chance_here >= old.chance_at(now_ms, old.chance_here):
+                if new.worth_announcing or new.chance_here >= old.chance_at(now_ms, old.chance_here):
                     warning.see(new.stated.after, now_ms)
                     warning.expect(new)
                     touched[warning.id] = warning

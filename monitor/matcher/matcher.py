@@ -156,7 +156,7 @@ class Matcher:
 
     @property
     def _saved(self) -> tuple[Saved[Any], ...]:
-        return self._predictor.traces, self._lifecycle.open, self._score.open
+        return self._predictor.traces, self._predictor.crowds, self._lifecycle.open, self._score.open
 
     def _match(self, began: dict[str, list[str]], now_ms: int, index: Index) -> list[WarningEvent]:
         events = []

@@ -21,12 +21,13 @@ class Expectation(Struct, array_like=True):
     """As it stood at `time_ms`."""
     time_ms: int
     group: str
-    announce_at: float
+    worth_announcing: bool
     withdraw_below: float
     chance_here: float
 
     def chance_at(self, now_ms: int, chance: float) -> float:
-        return aged(chance, (now_ms - self.time_ms) / 1000, self.stated.eta_range_s[1])
+        left: float = aged(chance, max(now_ms - self.time_ms, 0) / 1000, self.stated.eta_range_s[1])
+        return left
 
     def at(self, now_ms: int) -> Expected:
         """With the time that has passed taken off the wait and the probability."""
@@ -83,6 +84,8 @@ class OpenWarning(Struct, array_like=True):
     def expect(self, expectation: Expectation) -> None:
         self.expecting[expectation.stated.alarm] = expectation
         self.promised[expectation.stated.alarm] = False
+        # In a long cascade, an alarm seen over a horizon ago may be due again.
+        self.seen.pop(expectation.stated.alarm, None)
         if expectation.group not in self.groups:
             self.groups.append(expectation.group)
 

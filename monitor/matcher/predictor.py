@@ -3,7 +3,7 @@
 from collections.abc import Container
 
 from alarmbus.alarm import Alarm
-from alarmbus.forecast import key_part
+from alarmbus.forecast import MAX_CROWD, key_part
 from alarmbus.warning import Expected
 from monitor.matcher.index import Cue, Index
 from monitor.matcher.open_warning import Expectation
@@ -19,6 +19,8 @@ _FRESH_MS = 30_000
 class Predictor:
     def __init__(self) -> None:
         self.traces = Saved("trace", Trace)
+        self.crowds = Saved("crowd", list[int])
+        """The times of the latest onsets, by site and cluster."""
 
     def note(self, alarm: Alarm, fired_before_ms: int, index: Index) -> bool:
         """Takes in a member's activation or clear, and says whether it was an onset."""
@@ -40,6 +42,10 @@ class Predictor:
         """For the leaders' quiet followers that are likely enough, or are `expected` already."""
         cued: dict[str, list[tuple[Cue, float]]] = {}
         for leader in leaders:
+            key = (site, index.cluster_of[leader])
+            earlier = self.crowds.get(key, [])[1 - MAX_CROWD :]
+            self.crowds[key] = [*(each for each in earlier if now_ms - each <= index.horizon_ms), now_ms]
+            self.crowds.changed.add(key)
             rate = self.traces[site, leader].rate
             for cue in index.cues(leader):
                 cued.setdefault(cue.link.follower, []).append((cue, rate))
@@ -51,11 +57,13 @@ class Predictor:
             known = follower in expected
             if known and len(trace.cases) >= _ENOUGH_LEADERS and now_ms - trace.cases[-1].time_ms < _FRESH_MS:
                 continue
-            cue, here, probability, by_site = trace.predict(cues, now_ms, site_key, index)
-            if known or probability >= cue.announce_at:
+            crowd = len(self.crowds[site, index.cluster_of[follower]])
+            cue, here, probability, by_site = trace.predict(cues, crowd, now_ms, site_key, index)
+            worth_announcing = probability >= cue.announce_at
+            if known or worth_announcing:
                 stated = _stated(cue, probability, by_site)
                 expectations.append(
-                    Expectation(stated, now_ms, cue.link.group, cue.announce_at, cue.withdraw_below, here)
+                    Expectation(stated, now_ms, cue.link.group, worth_announcing, cue.withdraw_below, here)
                 )
         return expectations
 

@@ -5,7 +5,18 @@ from operator import mul
 
 from msgspec import Struct
 
-from alarmbus.forecast import KEY_MASK, RATE_MEMORY_MS, SITE_MEMORY, Latest, aged, narrowed, signals
+from alarmbus.forecast import (
+    ALONE_KEY,
+    KEY_MASK,
+    RATE_MEMORY_MS,
+    SITE_MEMORY,
+    TOGETHER_KEY,
+    Latest,
+    aged,
+    narrowed,
+    overall_chance,
+    signals,
+)
 from monitor.matcher.index import Cue, Index
 
 NEVER = -(2**62)
@@ -65,7 +76,7 @@ class Trace(Struct, array_like=True):
         return self.clears and not self.cleared and self.fired_ms != NEVER
 
     def predict(
-        self, cues: list[tuple[Cue, float]], now_ms: int, site_key: int, index: Index
+        self, cues: list[tuple[Cue, float]], crowd: int, now_ms: int, site_key: int, index: Index
     ) -> tuple[Cue, float, float, bool]:
         """Opens a case for each leader that has just begun, given with its recent rate.
 
@@ -96,9 +107,21 @@ class Trace(Struct, array_like=True):
         cases[-1].keys.append(key)
         record = self.records.get(key) or index.record(key)
         pattern_here = narrowed(here, record[0], record[1])
+        company_key = TOGETHER_KEY if crowd > 1 else ALONE_KEY
+        in_company = overall_chance(*index.record((cue.key + company_key) & KEY_MASK))
         own_rate = self.rate * exp((self.began_ms - now_ms) / RATE_MEMORY_MS)
         values = signals(
-            log, cue.chance, here, pattern, pattern_here, earlier, cue.link.last_cue, leader_rate, own_rate
+            log,
+            cue.chance,
+            in_company,
+            here,
+            pattern,
+            pattern_here,
+            earlier,
+            cue.link.last_cue,
+            leader_rate,
+            own_rate,
+            crowd,
         )
         probability = 0.5 + 0.5 * tanh(sum(map(mul, index.model.forecast.weights, values)) / 2)
 

@@ -1,0 +1,100 @@
+"""The commands that need no servers, as a user runs them."""
+
+import json
+import os
+import subprocess
+import sys
+from xml.etree import ElementTree
+
+import pytest
+
+from tests.support.history import write_log
+from tests.support.plants import at, past
+
+
+def fdep(*arguments, status=0, **variables):
+    command = [sys.executable, "-m", "fdep", *map(str, arguments)]
+    done = subprocess.run(command, capture_output=True, text=True, env=os.environ | variables, check=False)
+    assert done.returncode == status, done.stderr
+    return done.stdout if status == 0 else done.stderr
+
+
+@pytest.fixture
+def log(tmp_path):
+    return write_log(
+        tmp_path / "alarms.jsonl", past({"A\x1b[2J": 0, "B": 90}) + at(0, "A\x1b[2J") + at(80, "B")
+    )
+
+
+def test_a_simulated_log_is_mined_back_into_its_cascades(tmp_path):
+    fdep("simulate", "-o", tmp_path / "plant.csv", "--scale", 0.1, "--blackouts", 0, "--sites", 2)
+    truth = json.loads((tmp_path / "plant.truth.json").read_text())
+    model = json.loads(fdep("mine", tmp_path / "plant.csv", "--json"))
+    assert sorted(each["alarms"] for each in model["groups"]) == sorted(
+        each["alarms"] for each in truth["cascades"]
+    )
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        (["mine"], "together in 41 intervals"),
+        (["mine", "--select", "all"], "together in 41 intervals"),
+        (["rules"], "⇒ B"),
+        (["replay", "--from", "2024-10-04"], "followed in 39 of 39 past cases"),
+        (["backtest", "--from", "2024-10-04"], "any member (paper)"),
+    ],
+)
+def test_output_for_people_is_readable_and_holds_no_control_codes(log, arguments, words):
+    output = fdep(*arguments, log)
+    assert words in output
+    assert "\x1b" not in output
+    assert "A\\x1b[2J" in output
+
+
+def test_output_for_programs_has_the_fixed_names(log, tmp_path):
+    (tmp_path / "model.json").write_text(fdep("mine", log, "--json"))
+    lines = fdep(
+        "replay", log, "--from", "2024-10-04", "--json", "--model", tmp_path / "model.json"
+    ).splitlines()
+    raised, closed = map(json.loads, lines)
+    assert raised.items() >= {"seq": 0, "event": "raised", "time": "2024-10-04T00:00:00Z", "site": ""}.items()
+    assert raised.keys() >= {"id", "expires", "groups", "model", "priority", "announced", "outcome", "seen"}
+    assert raised["expected"][0].keys() >= {"alarm", "probability", "eta_s", "followed", "cases"}
+    assert (closed["outcome"], closed["expected"]) == ("confirmed", [])
+    score = json.loads(fdep("backtest", log, "--from", "2024-10-04", "--json"))
+    assert (
+        score.items() >= {"hits": 1, "misses": 0, "precision": 1, "recall": 0.5, "median_lead_s": 80}.items()
+    )
+
+
+def test_bad_input_names_its_cause(log, tmp_path):
+    (tmp_path / "fdep.toml").write_text("[mining]\nalfa = 0.1")
+    assert "mining.alfa: unknown setting" in fdep("mine", log, "--config", tmp_path / "fdep.toml", status=2)
+    assert "mining.interval: should be a duration" in fdep("mine", log, "--interval", "30", status=2)
+    assert "FDEP_MINNING__ALPHA: unknown setting" in fdep("mine", log, status=2, FDEP_MINNING__ALPHA="0.1")
+    assert "'01/02/2024' is not an ISO 8601 time" in fdep("replay", log, "--from", "01/02/2024", status=2)
+    assert "No such file" in fdep("simulate", "--days", 1, "-o", tmp_path / "missing/plant.csv", status=2)
+
+
+def test_flags_beat_variables_which_beat_the_file(log, tmp_path):
+    (tmp_path / "fdep.toml").write_text('[mining]\nalpha = 0.1\ninterval = "1h"')
+    command = ("mine", log, "--json", "--config", tmp_path / "fdep.toml")
+    for flags, alpha in [((), 0.2), (("--alpha", 0.3), 0.3)]:
+        model = json.loads(fdep(*command, *flags, FDEP_MINING__ALPHA="0.2"))
+        assert (model["alpha"], model["interval_s"]) == (alpha, 3600)
+
+
+def test_the_study_gives_its_tables_and_plot(tmp_path):
+    study = json.loads(fdep("study", "--databases", 60, "--json", "--plot", tmp_path / "alpha.svg"))
+    assert study["ranking"]["spurious_first"]["i_fdep"] == 0 < study["ranking"]["spurious_first"]["lift"]
+    assert study["alpha_sweep"][0]["spurious_kept"] > 0.9 > study["alpha_sweep"][-1]["spurious_kept"]
+    assert study["alpha_sweep"][0]["real_lost"] < 0.5 < study["alpha_sweep"][-1]["real_lost"]
+    assert ElementTree.parse(tmp_path / "alpha.svg").getroot().tag.endswith("svg")
+
+
+def test_help_loads_no_heavy_library():
+    code = (
+        "import sys, fdep.cli; print(*{'numpy', 'polars', 'pydantic', 'kafka', 'redis'} & sys.modules.keys())"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == ""

@@ -1,0 +1,49 @@
+import re
+from pathlib import Path
+
+import pandas as pd
+import polars as pl
+import pytest
+
+import fdep
+from alarmbus.times import iso
+from tests.support.plants import TODAY_MS, at, past
+
+ROWS = [{"time": iso(each.time_ms), "alarm": each.name} for each in past({"A": 0, "B": 90}) + at(0, "A")]
+
+
+@pytest.fixture
+def csv(tmp_path):
+    pl.DataFrame(ROWS).write_csv(tmp_path / "alarms.csv")
+    return tmp_path / "alarms.csv"
+
+
+def test_files_and_frames_give_the_same_model(csv):
+    model = fdep.mine(csv)
+    assert [group.alarms for group in model.groups] == [["A", "B"]]
+    for history in (str(csv), [csv, csv], pl.DataFrame(ROWS), pd.DataFrame(ROWS), fdep.read(csv)):
+        assert fdep.mine(history) == model
+
+
+def test_replay_and_backtest_start_where_they_are_told(csv):
+    events = fdep.replay(csv, since=iso(TODAY_MS))
+    assert [(each.event, each.outcome) for each in events] == [("raised", None), ("closed", "expired")]
+    assert fdep.backtest(csv, since=events[0].time).misses == 1
+
+
+def test_an_assumed_zone_is_a_warning():
+    with pytest.warns(UserWarning, match="read as UTC"):
+        fdep.read(pl.DataFrame({"time": ["2026-03-01 08:00:00"], "alarm": ["A"]}))
+
+
+def test_the_examples_in_the_docs_run(tmp_path, monkeypatch):
+    rows = past({"TOWER.TEMP": 0, "COMPRESSOR.TRIP": 120})
+    pl.DataFrame(
+        {"time": [iso(each.time_ms) for each in rows], "alarm": [each.name for each in rows]}
+    ).write_csv(tmp_path / "alarms.csv")
+    page = (Path(__file__).parents[2] / "docs/python.md").read_text()
+    monkeypatch.chdir(tmp_path)
+    names = {}
+    for example in re.findall(r"```python\n(.*?)```", page, re.S):
+        exec(example, names)
+    assert names["test_a_hot_tower_warns_of_the_compressor"]() is None
