@@ -70,17 +70,6 @@ def fading_sums(values: Floats, kept: Floats) -> Floats:
     return sums
 
 
-def as_bits(flags: Flags) -> list[int]:
-    """Each row as one integer, with its first flag as the lowest bit.
-
-    >>> as_bits(np.array([[True, False, True], [False, True, False]]))
-    [5, 2]
-    """
-    packed = np.packbits(flags, axis=1, bitorder="little")
-    data, width = packed.tobytes(), packed.shape[1]
-    return [int.from_bytes(data[start : start + width], "little") for start in range(0, len(data), width)]
-
-
 def components(a: Ints, b: Ints, nodes: int) -> Ints:
     """For each node, the lowest one that the edges connect it to.
 

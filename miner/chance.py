@@ -101,11 +101,13 @@ def _nearby_chance(matrix: Matrix, column: Ints, row: Ints, a: Ints, b: Ints) ->
     places = _compact(np.concatenate([spaced, (spaced[:, None] + _HOURS_LAGS).ravel()]))
     here, later, width = places[: len(row)], places[len(row) :], int(places.max()) + 1
     cells = _sparse(column, here, alarms, width=width).T.tocsr()
-    same_row = (_sparse(column, here, alarms, weight, width) @ cells)[a, b]
+    same_row = _sparse(column, here, alarms, weight, width) @ cells
     lagged = _sparse(np.repeat(column, len(_HOURS_LAGS)), later, alarms, width=width) @ cells
+    # Looking up a cell is a binary search only in sorted rows.
+    same_row.sort_indices()
     lagged.sort_indices()
     by_chance: Floats = np.maximum(
-        same_block - same_row, (lagged[a, b] + lagged[b, a]) / (2 * len(_HOURS_LAGS))
+        same_block - same_row[a, b], (lagged[a, b] + lagged[b, a]) / (2 * len(_HOURS_LAGS))
     )
     return by_chance
 

@@ -1,9 +1,8 @@
 """Gathers the overlapping groups of one flood into a family."""
 
-from collections import defaultdict
 from dataclasses import dataclass, field
 
-from miner.matrix import Matrix
+from miner.bits import in_most
 
 DISTINCT_RATIO = 5
 """A part of a group stands on its own only if it occurs more than this many times as often as the whole."""
@@ -21,26 +20,29 @@ class Found:
 class Families:
     """Groups are kin when they share an alarm and, mostly, the intervals in which most of each fired."""
 
-    def __init__(self, matrix: Matrix) -> None:
-        self._matrix = matrix
-        self._floods: dict[Found, set[int]] = {}
-        self._groups_of: defaultdict[int, list[Found]] = defaultdict(list)
-        self.of_alarm: defaultdict[int, set[int]] = defaultdict(set)
+    def __init__(self, fired: list[int]) -> None:
+        """`fired` has each alarm's intervals, as bits."""
+        self._fired = fired
+        self._floods: dict[Found, int] = {}
+        self._groups_of: list[list[Found]] = [[] for _ in fired]
+        self.of_alarm = [0] * len(fired)
+        """The numbers of each alarm's families, as bits."""
 
     def add(self, group: Found) -> None:
-        rows, fired = self._matrix.members_fired(group.alarms)
-        floods = set(rows[2 * fired > len(group.alarms)].tolist())
+        floods = in_most([self._fired[alarm] for alarm in group.alarms])
         kin = {
             other.family
-            for other in {other for alarm in group.alarms for other in self._groups_of[alarm]}
-            if 2 * len(floods & self._floods[other]) >= max(len(floods), len(self._floods[other]))
+            for other in set().union(*(self._groups_of[alarm] for alarm in group.alarms))
+            if 2 * (floods & (theirs := self._floods[other])).bit_count()
+            >= max(floods.bit_count(), theirs.bit_count())
         }
         family = min(kin, default=len(self._floods))
-        joining = [other for other in self._floods if other.family in kin - {family}] if len(kin) > 1 else []
+        kin.discard(family)
+        joining = [other for other in self._floods if other.family in kin] if kin else []
         for each in (group, *joining):
-            each.family = family
+            each.family, bit = family, 1 << family
             for alarm in each.alarms:
-                self.of_alarm[alarm].add(family)
+                self.of_alarm[alarm] |= bit
         self._floods[group] = floods
         for alarm in group.alarms:
             self._groups_of[alarm].append(group)

@@ -6,7 +6,10 @@ from functools import cached_property
 import numpy as np
 
 from alarmbus.log import AlarmLog
-from miner.arrays import Ints, as_bits, run_starts, spans
+from miner.arrays import Ints, run_starts, spans
+from miner.bits import as_bits
+
+_NEVER = -(2**62)
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,14 +27,19 @@ class Matrix:
         """Intervals are aligned to the epoch. A site's rows run from its first alarm to its last."""
         log = log.activations()
         interval = log.time_ms // interval_ms
-        # The log is in time order, so the last write to each site wins.
-        first, last = np.zeros(len(log.sites), np.int64), np.full(len(log.sites), -1)
-        first[log.site[::-1]], last[log.site] = interval[::-1], interval
-        site_rows = np.concatenate([[0], np.cumsum(last - first + 1)])
+        # The log is in time order, so a site's first and last alarms are at the ends of its runs.
+        starts = np.flatnonzero(run_starts(log.site))
+        first, last = np.full(len(log.sites), interval.max(initial=0) + 1), np.full(len(log.sites), _NEVER)
+        np.minimum.at(first, log.site[starts], interval[starts])
+        np.maximum.at(last, log.site[starts - 1], interval[starts - 1])
+        site_rows = np.append(0, np.cumsum((last - first + 1).clip(0)))
+        interval += (site_rows[:-1] - first).take(log.site)
+        # One integer for each cell, as narrow as will do: sorting these is most of the work.
         shift = int(site_rows[-1]).bit_length()
-        cells = (log.alarm.astype(np.int64) << shift) + interval + (site_rows[:-1] - first)[log.site]
+        cells = log.alarm.astype(np.int32 if len(log.names) << shift < 2**31 else np.int64) << shift
+        cells += interval
         cells.sort()
-        cells = cells[run_starts(cells)]
+        cells = cells[run_starts(cells)].astype(np.int64)
         column = cells >> shift
         return cls(
             cells - (column << shift), column, np.bincount(column, minlength=len(log.names)), site_rows
@@ -52,17 +60,10 @@ class Matrix:
     def site_of(self, rows: Ints) -> Ints:
         return np.searchsorted(self.site_rows, rows, side="right") - 1
 
-    def members_fired(self, alarms: list[int]) -> tuple[Ints, Ints]:
-        """The rows that hold any of `alarms`, and how many of them each holds."""
-        return np.unique(np.concatenate([self.rows_of(alarm) for alarm in alarms]), return_counts=True)
-
-    def bitsets(self, alarms: list[int], rows: Ints) -> list[int]:
-        """For each alarm, bit i says whether it fired in rows[i]."""
-        if not alarms:
-            return []
+    def bitsets(self, alarms: list[int], rows: Ints | None = None) -> list[int]:
+        """For each alarm, bit i says whether it fired in rows[i]. By default: any that one fired in."""
         owner, cell = spans(self.column_starts[alarms], self.column_starts[1:][alarms])
+        rows = np.unique(self.row[cell]) if rows is None else rows
         place = np.searchsorted(rows[:-1], self.row[cell])
         match = rows[place] == self.row[cell]
-        fired = np.zeros((len(alarms), len(rows)), bool)
-        fired[owner[match], place[match]] = True
-        return as_bits(fired)
+        return as_bits(owner[match], place[match], len(alarms))

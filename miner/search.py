@@ -5,12 +5,12 @@ many such groups; a few that cover its alarms say all there is to say.
 """
 
 from dataclasses import dataclass
-from heapq import heapify, heappop, heapreplace
 from math import ceil
 
 import numpy as np
 
-from miner.arrays import Flags, Ints, as_bits, components
+from miner.arrays import Flags, Ints, components, run_starts
+from miner.bits import as_bits, places_of
 from miner.chance import dependent_pairs
 from miner.families import DISTINCT_RATIO, Families, Found
 from miner.matrix import Matrix
@@ -33,75 +33,76 @@ def select_groups(matrix: Matrix, alpha: float, min_count: int) -> Selection:
     order = np.lexsort((matrix.counts[a] + matrix.counts[b], -together))
     a, b = a[order], b[order]
     frequent = np.minimum(matrix.counts[a], matrix.counts[b]) >= min_count
-    grower, families = _Grower(matrix, a[frequent], b[frequent], alpha, min_count), Families(matrix)
-    of_alarm = families.of_alarm
-    for first, second in zip(a[frequent].tolist(), b[frequent].tolist(), strict=True):
-        if of_alarm[first].isdisjoint(of_alarm[second]) and (group := grower.grow(first, second)):
-            families.add(group)
-
-    groups = families.without_redundant_groups()
+    groups: list[Found] = []
+    for pairs in _by_component(a[frequent], b[frequent], len(matrix.counts)):
+        groups += _Component(matrix, pairs, alpha, min_count).groups(first_family=len(groups))
     watched = _attach_companions(groups, a, b, len(matrix.counts))
     both = watched[a] & watched[b]
     return Selection(groups, np.where(watched, components(a[both], b[both], len(watched)), -1))
 
 
-class _Grower:
-    def __init__(self, matrix: Matrix, a: Ints, b: Ints, alpha: float, min_count: int) -> None:
-        self._matrix = matrix
-        ends, others = np.append(a, b), np.append(b, a)
-        self._others = others[np.argsort(ends * len(matrix.counts) + others)]
-        degrees = np.bincount(ends, minlength=len(matrix.counts))
-        self._starts = np.append(0, np.cumsum(degrees))
-        # Partners as bits, numbered among only the alarms that have any.
-        self._bit = np.cumsum(degrees > 0) - 1
-        self._partner_bits: dict[int, int] = {}
-        self._needs = {
-            alarm: max(min_count, least_count(int(matrix.counts[alarm]), alpha))
-            for alarm in np.flatnonzero(degrees).tolist()
-        }
+def _by_component(a: Ints, b: Ints, alarms: int) -> list[Ints]:
+    """The pairs, as two rows, parted into connected sets. Each keeps their order."""
+    label = components(a, b, alarms)[a]
+    order = np.argsort(label, kind="stable")
+    return np.split(np.stack([a, b])[:, order], np.flatnonzero(run_starts(label[order])), axis=1)[1:]
 
-    def grow(self, first: int, second: int) -> Found | None:
-        """From one pair, keeps adding the alarm that loses the fewest intervals."""
-        matrix, needs = self._matrix, self._needs
-        rows = np.intersect1d(matrix.rows_of(first), matrix.rows_of(second), assume_unique=True)
-        needed = max(needs[first], needs[second])
-        if len(rows) < needed:
-            return None
-        candidates = np.intersect1d(
-            self._partners(first), self._partners(second), assume_unique=True
-        ).tolist()
-        fired_in, bit = matrix.bitsets(candidates, rows), self._bit[candidates].tolist()
-        queue = [
-            (-count, place) for place, bits in enumerate(fired_in) if (count := bits.bit_count()) >= needed
+
+class _Component:
+    """Connected alarms, renumbered, with their intervals and their partners as bits of small integers."""
+
+    def __init__(self, matrix: Matrix, pairs: Ints, alpha: float, min_count: int) -> None:
+        alarms = np.unique(pairs)
+        self._pairs = np.searchsorted(alarms, pairs)
+        self._alarms: list[int] = alarms.tolist()
+        self._fired = matrix.bitsets(self._alarms)
+        self._partners = as_bits(self._pairs.ravel(), self._pairs[::-1].ravel(), len(alarms))
+        self._needs = [max(min_count, least_count(count, alpha)) for count in matrix.counts[alarms].tolist()]
+
+    def groups(self, first_family: int) -> list[Found]:
+        """Grows a group from each pair that no family explains yet."""
+        families = Families(self._fired)
+        of_alarm = families.of_alarm
+        for first, second in zip(*self._pairs.tolist(), strict=True):
+            if not of_alarm[first] & of_alarm[second] and (group := self._grow(first, second)):
+                families.add(group)
+        groups = families.without_redundant_groups()
+        numbers: dict[int, int] = {}
+        return [
+            Found(
+                [self._alarms[each] for each in group.alarms],
+                group.count,
+                first_family + numbers.setdefault(group.family, len(numbers)),
+            )
+            for group in groups
         ]
-        heapify(queue)
 
-        members, shared, eligible = [first, second], (1 << len(rows)) - 1, -1
-        while queue:
-            stated, place = queue[0]
-            alarm, count = candidates[place], (shared & fired_in[place]).bit_count()
-            if needed <= count < -stated:
-                # Counts only fall, so one needs refreshing only when it comes to the top.
-                heapreplace(queue, (-count, place))
-                continue
-            heappop(queue)
-            often = count >= max(needed, needs[alarm]) and count * DISTINCT_RATIO >= shared.bit_count()
-            if often and eligible >> bit[place] & 1:
-                members.append(alarm)
-                shared &= fired_in[place]
-                needed = max(needed, needs[alarm])
-                eligible &= self._partners_as_bits(alarm)
+    def _grow(self, first: int, second: int) -> Found | None:
+        """From one pair, keeps adding the alarms that lose the fewest intervals."""
+        fired, partners, needs = self._fired, self._partners, self._needs
+        shared, needed = fired[first] & fired[second], max(needs[first], needs[second])
+        if shared.bit_count() < needed:
+            return None
+        members, eligible = [first, second], partners[first] & partners[second]
+        candidates = places_of(eligible)
+        while candidates:
+            counts = [(shared & fired[each]).bit_count() for each in candidates]
+            best = max(counts)
+            if best < needed or best * DISTINCT_RATIO < shared.bit_count():
+                break
+            waiting = []
+            for each, count in zip(candidates, counts, strict=True):
+                if count < needed or not eligible >> each & 1:
+                    continue
+                if count < best or (shared & fired[each]).bit_count() < best:
+                    waiting.append(each)
+                elif best >= needs[each]:
+                    members.append(each)
+                    shared &= fired[each]
+                    eligible &= partners[each]
+                    needed = max(needed, needs[each])
+            candidates = waiting
         return Found(sorted(members), shared.bit_count())
-
-    def _partners(self, alarm: int) -> Ints:
-        return self._others[self._starts[alarm] : self._starts[alarm + 1]]
-
-    def _partners_as_bits(self, alarm: int) -> int:
-        if alarm not in self._partner_bits:
-            flags = np.zeros(len(self._needs), bool)
-            flags[self._bit[self._partners(alarm)]] = True
-            self._partner_bits[alarm] = as_bits(flags[None])[0]
-        return self._partner_bits[alarm]
 
 
 def _attach_companions(groups: list[Found], a: Ints, b: Ints, alarms: int) -> Flags:
