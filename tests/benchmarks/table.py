@@ -1,0 +1,9 @@
+from typing import NamedTuple
+
+
+class Row(NamedTuple):
+    work: str
+    ours: str
+    peer: str = ""
+    ratio: str = ""
+    target: str = ""
