@@ -1,6 +1,6 @@
 """How quickly the console's pages load in Chromium, for a small plant and for a large one in a flood.
 
-python -m tests.benchmarks.console [FOLDER]     FOLDER receives a screenshot of each page of the large plant
+python -m tests.benchmarks.console FOLDER     FOLDER receives a screenshot of each page of the large plant
 """
 
 import os
@@ -16,6 +16,7 @@ from statistics import median
 from alarmbus.alarm import PRIORITIES, AlarmInfo
 from alarmbus.redis.client import Store
 from alarmbus.settings.redis import RedisSettings
+from tests.benchmarks.table import Row
 from tests.monitor.console.scenes import RedisPlant, closed, model, now, warning
 from tests.support.browser import Screens, chromium
 from tests.support.redis import RedisServer
@@ -148,13 +149,13 @@ def measure(browser, size, pictures=None):
     return figures
 
 
-def main(pictures=None):
+def rows(pictures=None):
     with chromium() as browser:
-        small, large = measure(browser, SMALL), measure(browser, LARGE, pictures and Path(pictures))
-    print(f"{'':28}{'small':>9}{'large':>9}{'ratio':>7}")
+        small, large = measure(browser, SMALL), measure(browser, LARGE, pictures)
     for name in small:
-        print(f"{name:28}{small[name]:8.2f}s{large[name]:8.2f}s{large[name] / small[name]:7.1f}")
+        peer, ratio = f"small plant: {small[name]:.2f} s", f"{large[name] / small[name]:.1f}× the time"
+        yield Row(f"Console, {name}", f"{large[name]:.2f} s", peer, ratio, "< 1 s" * ("export" not in name))
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    print(*rows(Path(sys.argv[1])), sep="\n")

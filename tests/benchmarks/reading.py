@@ -1,4 +1,4 @@
-"""What reading costs, as ratios to the bare libraries: `python -m tests.benchmarks.reading`."""
+"""What reading costs, as ratios to the bare libraries."""
 
 import tempfile
 import time
@@ -12,6 +12,7 @@ import polars as pl
 from alarmbus.files import read_log
 from alarmbus.messages import decoder_for
 from alarmbus.settings.source import SourceSettings
+from tests.benchmarks.table import Row
 
 YEAR_MS = (1_767_225_600_000, 1_798_761_600_000)
 
@@ -38,7 +39,8 @@ def files(folder):
         log(rows, layout).write_csv(path)
         ours = cpu_s(partial(read_log, [path], SourceSettings()))
         bare = cpu_s(partial(pl.read_csv, path, try_parse_dates=True))
-        print(f"CSV, {rows:,} rows, {layout}: {ours:.2f} s, {ours / bare:.1f} times polars.read_csv")
+        work = f"Reading a CSV file of {rows:,} rows, with times as {layout}"
+        yield Row(work, f"{ours:.2f} s CPU", "polars.read_csv", f"{ours / bare:.1f}× the CPU")
 
 
 def messages():
@@ -52,12 +54,11 @@ def messages():
         decode = decoder_for(SourceSettings(**source)).decode
         ours = cpu_s(lambda: [decode(None, value, 0) for value in values])  # noqa: B023
         bare = cpu_s(lambda: [msgspec.json.decode(value) for value in values])  # noqa: B023
-        print(
-            f"Message, {name}: {ours / len(values) * 1e6:.1f} µs, {ours / bare:.1f} times msgspec.json.decode"
-        )
+        each = f"{ours / len(values) * 1e6:.1f} µs CPU"
+        yield Row(f"Decoding a message, {name}", each, "msgspec.json.decode", f"{ours / bare:.1f}× the CPU")
 
 
-if __name__ == "__main__":
+def rows():
     with tempfile.TemporaryDirectory() as scratch:
-        files(Path(scratch))
-    messages()
+        yield from files(Path(scratch))
+    yield from messages()

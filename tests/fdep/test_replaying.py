@@ -11,6 +11,7 @@ from alarmbus.times import DAY_MS, HOUR_MS, to_ms
 from fdep.backtesting import backtest
 from fdep.replaying import Replay
 from fdep.simulate import START_MS, simulate
+from tests.benchmarks.accuracy import announced_share
 from tests.support.plants import INTERVAL_MS, TODAY_MS, at, log_of, past, random_alarms
 
 
@@ -100,13 +101,4 @@ def test_warnings_on_a_simulated_year_come_true_and_are_calibrated():
     result = backtest(plant.log, settings, since_ms, thresholds=[])
     assert result.precision >= 0.8
     assert result.calibration_error <= 0.1
-
-    told = defaultdict(list)
-    for event in Replay(plant.log, settings, since_ms):
-        for each in event.expected:
-            told[each.alarm].append(to_ms(event.time))
-    followers = list(plant.followers.between(since_ms))
-    announced = [
-        any(0 < each.time_ms - time_ms <= INTERVAL_MS for time_ms in told[each.name]) for each in followers
-    ]
-    assert sum(announced) >= 0.85 * len(followers)
+    assert announced_share(plant, settings, since_ms) >= 0.85

@@ -11,6 +11,7 @@ from alarmbus.times import DAY_MS, HOUR_MS, MINUTE_MS, to_datetime
 from fdep.simulate import simulate
 from miner.chance import surprise
 from miner.mining import mine
+from tests.benchmarks.accuracy import found_and_impure
 from tests.support.plants import TODAY_MS, at, log_of, past
 
 CASCADE = {"C": 0, "A": 60, "B": 200}
@@ -24,11 +25,11 @@ def members(model):
 def test_a_simulated_year_gives_its_cascades_and_one_family_for_the_blackouts(seed, blackouts):
     plant = simulate(seed, blackouts=blackouts)
     model = mine(plant.log, Settings())
-    groups, planted = [set(group.alarms) for group in model.groups], [set(c.alarms) for c in plant.cascades]
-    flood = set(plant.blackout_alarms)
+    groups, flood = [set(group.alarms) for group in model.groups], set(plant.blackout_alarms)
+    found, impure = found_and_impure(plant, model)
 
-    assert sum(any(len(g & c) / len(g | c) >= 0.7 for g in groups) for c in planted) >= 0.95 * len(planted)
-    assert all(any(group <= truth for truth in (*planted, flood)) for group in groups)
+    assert found >= 0.95 * len(plant.cascades)
+    assert impure == 0
     assert not any(part < whole for part in groups for whole in groups)
     assert len({group.family for group in model.groups if set(group.alarms) <= flood}) == 1
     assert max(len(family.alarms) for family in model.families) >= 190
