@@ -99,7 +99,9 @@ class Matcher:
 
             key, fired_ms = (alarm.site, alarm.name), NEVER
             if alarm.active:
-                fired_ms = self._fired.get(key) or self._fired_before.get(key, NEVER)
+                fired_ms = self._fired.get(key, NEVER)
+                if fired_ms == NEVER:
+                    fired_ms = self._fired_before.get(key, NEVER)
                 if time_ms > fired_ms:
                     self._fired[key] = time_ms
                     if time_ms - fired_ms > horizon_ms:

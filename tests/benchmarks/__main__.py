@@ -1,4 +1,4 @@
-"""Runs the benchmarks, or those named, and prints one Markdown table: `make benchmark ONLY="mining monitor"`."""
+"""Prints one Markdown table, of all the benchmarks or of those named: `make benchmark ONLY=mining`."""
 
 import sys
 from importlib import import_module
