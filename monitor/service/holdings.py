@@ -70,6 +70,7 @@ class Holdings:
         if name not in self._claims and sure and time.monotonic() >= self._retry_at_s:
             writer = self._around.writer
             self._claims[name] = writer.submit(partial(writer.checkpoints.claim, name))
+            writer.wait_for(self._claims[name])
         if name not in self._claims or not self._claims[name].done():
             return None
         try:

@@ -1,9 +1,10 @@
 """Gets one shard's checkpoints into Redis, without hanging on a Redis that is away."""
 
-import logging
+import math
 import time
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future, wait
+from functools import partial
 from queue import SimpleQueue
 from threading import Thread
 from typing import Any, TypeVar
@@ -17,7 +18,6 @@ _PATIENCE_S = 0.5
 _RETRY_S = 0.5
 
 Result = TypeVar("Result")
-log = logging.getLogger(__name__)
 
 
 class Fenced(Exception):
@@ -30,29 +30,37 @@ class Writer:
     def __init__(self, checkpoints: Checkpoints) -> None:
         self.checkpoints = checkpoints
         self.failure: FdepError | None = None
-        self._slow = False
+        self._busy_since_s = math.inf
         self._jobs: SimpleQueue[tuple[Future[Any], Callable[[], Any]]] = SimpleQueue()
         # Not an executor, whose thread would hold up the exit for as long as Redis hangs.
         Thread(target=self._run, name="checkpoints", daemon=True).start()
 
+    @property
+    def troubled(self) -> bool:
+        """Whether Redis is failing, or has kept a job waiting too long."""
+        return self.failure is not None or time.monotonic() - self._busy_since_s > _PATIENCE_S
+
     def submit(self, job: Callable[[], Result]) -> Future[Result]:
-        """Waits briefly for the result, unless Redis has been failing."""
         future: Future[Result] = Future()
         self._jobs.put((future, job))
-        if not self.failure and not self._slow and wait([future], _PATIENCE_S).not_done:
-            self._slow = True
         return future
+
+    def wait_for(self, future: Future[Any]) -> None:
+        """Until it is done, or Redis is troubled."""
+        while not self.troubled and wait([future], _PATIENCE_S / 10).not_done:
+            pass
 
     def _run(self) -> None:
         while True:
             future, job = self._jobs.get()
+            self._busy_since_s = time.monotonic()
             try:
                 result = job()
             except Exception as error:
-                self.failure = error if isinstance(error, FdepError) else None
+                self.failure, self._busy_since_s = error if isinstance(error, FdepError) else None, math.inf
                 future.set_exception(error)
             else:
-                self.failure, self._slow = None, False
+                self.failure, self._busy_since_s = None, math.inf
                 future.set_result(result)
 
 
@@ -87,25 +95,28 @@ class Ledger:
     def forget(self, name: str) -> None:
         _remove(name, self.draft.state, self._state)
 
-    def save(self, seal: bool, is_member: bool) -> None:
-        """Goes on with a checkpoint that is under way, and with `seal` starts the next. Raises Fenced."""
+    def settle(self, wait: bool) -> bool:
+        """Takes note of how the last checkpoint fared. True if there is room for the next. Raises Fenced."""
+        if self._writing and wait:
+            self._writer.wait_for(self._writing)
         self._collect()
-        if seal and not self._sealed:
-            self._sealed, self.draft = self.draft, Checkpoint(self.draft.serial + 1)
-            _apply(self._sealed.state, self._state)
-            _apply(self._sealed.feed, self._feed)
-            _apply(self._sealed.open, self._open)
+        return self._sealed is None
+
+    def seal(self) -> None:
+        self._sealed, self.draft = self.draft, Checkpoint(self.draft.serial + 1)
+        _apply(self._sealed.state, self._state)
+        _apply(self._sealed.feed, self._feed)
+        _apply(self._sealed.open, self._open)
+
+    def write(self, is_member: bool) -> None:
+        """Starts to write the sealed checkpoint, or to try it again."""
         sealed = self._sealed
+        if not sealed or self._writing or time.monotonic() < self._retry_at_s:
+            return
         # An emptied Redis fences nobody, so then only the group can say that the shard is still ours.
-        if (
-            sealed
-            and not self._writing
-            and time.monotonic() >= self._retry_at_s
-            and (is_member or not sealed.whole)
-        ):
-            write = self._writer.checkpoints.write
-            self._writing = self._writer.submit(lambda: write(self._shard, self._token, sealed))
-            self._collect()
+        if is_member or not sealed.whole:
+            job = partial(self._writer.checkpoints.write, self._shard, self._token, sealed)
+            self._writing = self._writer.submit(job)
 
     def _collect(self) -> None:
         if not self._sealed or not self._writing or not self._writing.done():

@@ -44,6 +44,11 @@ class Post:
     def unsent(self) -> list[Message]:
         return [message for bundle in self._unsent for message in bundle.messages]
 
+    @property
+    def in_draft(self) -> bool:
+        """Whether some wait for a checkpoint that has not been sealed."""
+        return bool(self._unsent) and self._unsent[-1].serial == self._ledger.draft.serial
+
     def add(self, messages: list[Message], then: Callable[[], None] | None = None) -> None:
         """`then` is called when they are sent."""
         self._number += 1

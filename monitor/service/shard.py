@@ -88,19 +88,28 @@ class Shard:
         if events:
             stamps = (chunk.stamped_ms for chunk in release.chunks if chunk.alarms)
             self._record(events, min(stamps, default=None))
-        self.checkpoint(at_once=bool(events or release.rejections))
+        self.checkpoint(overlap=self.merge.has_more)
 
-    def checkpoint(self, at_once: bool) -> None:
-        """Saves once a second, and at once when there is something to send. Raises Fenced."""
-        due = at_once or time.monotonic() >= self._checkpoint_at_s
-        if due:
+    def checkpoint(self, at_once: bool = False, overlap: bool = False) -> None:
+        """Saves once a second, and at once when there is something to send. Raises Fenced.
+
+        With `overlap`, as in a backlog, the next alarms are matched while Redis writes.
+        """
+        ledger, is_member = self.ledger, self._around.consumer.membership.is_member
+        pressing = at_once or self._warnings.in_draft or self._dead_letters.in_draft
+        tick = time.monotonic() >= self._checkpoint_at_s
+        room = ledger.settle(wait=pressing and not overlap)
+        if tick or (pressing and room):
             self._checkpoint_at_s = time.monotonic() + _CHECKPOINT_EVERY_S
             self._gather()
-        membership = self._around.consumer.membership
-        self.ledger.save(due, membership.is_member)
+            if room:
+                ledger.seal()
+        ledger.write(is_member)
+        ledger.settle(wait=pressing and not overlap)
         # Warnings do not wait for a Redis that is away, so long as no other monitor can have taken over.
-        self._warnings.send(unsaved_too=membership.is_member)
-        self._dead_letters.send(unsaved_too=membership.is_member)
+        unsaved_too = self._around.writer.troubled and self._around.consumer.membership.is_member
+        self._warnings.send(unsaved_too)
+        self._dead_letters.send(unsaved_too)
         if self.ledger.saved_feed:
             self._around.consumer.commit(self.ledger.saved_feed)
             self.ledger.saved_feed = {}
