@@ -1,11 +1,8 @@
-"""The monitor beside its peers, on a real Kafka and Redis.
-
-python -m tests.benchmarks.monitor
-"""
+"""The monitor beside its peers, on a real Kafka and Redis."""
 
 import tempfile
+from importlib.util import find_spec
 from pathlib import Path
-from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -16,22 +13,15 @@ from alarmbus.settings import Settings
 from alarmbus.times import DAY_MS
 from fdep.simulate import simulate
 from miner.mining import mine
-from tests.benchmarks.monitor_backlog import Backlog, Cost, installed
+from tests.benchmarks.monitor_backlog import Backlog, Cost
 from tests.benchmarks.monitor_latency import latencies_ms
 from tests.benchmarks.monitor_peers import LAST_ALARM
+from tests.benchmarks.table import Row
 from tests.support.kafka import KafkaServer
 from tests.support.redis import RedisServer
 from tests.support.system import System
 
 _FLOODED_SITES = 2
-
-
-class Row(NamedTuple):
-    work: str
-    ours: str
-    peer: str
-    ratio: str
-    target: str
 
 
 def rows(rounds=3):
@@ -60,7 +50,7 @@ def rows(rounds=3):
                 ("quix", "quixstreams", "≥ 2×" * aimed),
                 ("bytewax", "bytewax", ""),
             ):
-                theirs = best(single.peer, peer) if installed(package) else None
+                theirs = best(single.peer, peer) if find_spec(package) else None
                 yield _throughput_row(f"{work}, 1 partition", ours, package, theirs, target)
             if aimed:
                 many, few = (best(spread.ours, _padded(model, groups)) for groups in (10_000, 100))
@@ -104,8 +94,3 @@ def _latency_row(waits_ms):
     median, p99 = waits_ms[len(waits_ms) // 2], waits_ms[len(waits_ms) * 99 // 100]
     work = f"Alarm produced to warning consumed, 1,000 alarms/s, {len(waits_ms):,} events"
     return Row(work, f"p99 {p99:.1f} ms, median {median:.1f} ms", "", "", "p99 < 25 ms")
-
-
-if __name__ == "__main__":
-    for row in rows():
-        print(" | ".join(row), flush=True)

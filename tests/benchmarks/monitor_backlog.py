@@ -18,19 +18,12 @@ from tests.support.programs import ROOT
 from tests.support.system import System
 from tests.support.waiting import wait_until
 
-PEERS_PYTHON = os.environ.get("PEERS_PYTHON", sys.executable)
-"""The peers may need an environment of their own, with this project installed in it."""
-
 
 class Cost(NamedTuple):
     """For each alarm."""
 
     cpu_us: float
     wall_us: float
-
-
-def installed(package):
-    return subprocess.run([PEERS_PYTHON, "-c", f"import {package}"], capture_output=True).returncode == 0
 
 
 class Backlog:
@@ -57,9 +50,9 @@ class Backlog:
         out = self._kafka.create_topic(f"{name}-{secrets.token_hex(4)}")
         (self._folder / "model.json").write_bytes(msgspec.json.encode(self._model))
         (self._folder / "count").write_text(str(self._count))
-        python, log_path = sys.executable if name == "bare" else PEERS_PYTHON, self._folder / f"{out}.log"
+        log_path = self._folder / f"{out}.log"
         arguments = [name, self._kafka.bootstrap_servers, self._topic, out, self._folder]
-        command = [python, "-m", "tests.benchmarks.monitor_peers", *arguments]
+        command = [sys.executable, "-m", "tests.benchmarks.monitor_peers", *arguments]
         with (
             log_path.open("w") as log,
             subprocess.Popen(command, cwd=ROOT, stdin=subprocess.PIPE, stdout=log, stderr=log) as process,
