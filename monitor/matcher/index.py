@@ -1,8 +1,5 @@
 """A model, arranged for looking up one alarm at a time."""
 
-import sys
-from array import array
-from bisect import bisect_left
 from collections import defaultdict
 from functools import cached_property
 from weakref import WeakSet
@@ -10,14 +7,11 @@ from weakref import WeakSet
 from msgspec import Struct
 
 from alarmbus.alarm import DEFAULT_PRIORITY, Priority
-from alarmbus.forecast import Link, key_part, overall_chance
+from alarmbus.forecast import ALONE_KEY, KEY_MASK, TOGETHER_KEY, Link, key_part, overall_chance
 from alarmbus.model import Group, Model
 from alarmbus.settings.warnings import WarningSettings
 from alarmbus.times import spoken_range, to_ms
-
-Record = tuple[float, float]
-"""Faded counts of followed and of cases."""
-NO_RECORD: Record = (0.0, 0.0)
+from monitor.matcher.track_records import TrackRecords
 
 LAST_CUE_BAR = 0.3
 EARLY_CUE_BAR = 0.55
@@ -29,6 +23,8 @@ class Cue(Struct, frozen=True, gc=False):
 
     link: Link
     chance: float
+    chance_alone: float
+    chance_together: float
     key: int
     follower_key: int
     seen_key: int
@@ -65,17 +61,8 @@ class Index:
             for alarm in (*group.alarms, *group.companions):
                 self.groups_of.setdefault(alarm, []).append(group)
         self.cluster_of = {alarm: cluster[0] for cluster in forecast.clusters for alarm in cluster}
+        self.records = TrackRecords(forecast)
         self._cues: dict[str, list[Cue]] = {}
-        self._keys, self._records = array("Q", forecast.record_keys), array("f", forecast.records)
-        if sys.byteorder == "big":
-            self._keys.byteswap()
-            self._records.byteswap()
-
-    def record(self, key: int) -> Record:
-        place = bisect_left(self._keys, key)
-        if place == len(self._keys) or self._keys[place] != key:
-            return NO_RECORD
-        return self._records[2 * place], self._records[2 * place + 1]
 
     def cues(self, leader: str) -> list[Cue]:
         cues = self._cues.get(leader)
@@ -136,10 +123,13 @@ class Index:
             usually = spoken_range(link.delays_s[0], link.delays_s[2])
             evidence = f"followed in {link.followed} of {link.cases} past cases, usually after {usually}"
         follower_key = key_part("follower", link.follower)
+        key = follower_key + key_part("leader", link.leader)
         return Cue(
             link,
             overall_chance(link.followed, link.cases),
-            follower_key + key_part("leader", link.leader),
+            overall_chance(*self.records[(key + ALONE_KEY) & KEY_MASK]),
+            overall_chance(*self.records[(key + TOGETHER_KEY) & KEY_MASK]),
+            key,
             follower_key,
             key_part("seen", link.leader),
             priority,

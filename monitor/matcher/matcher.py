@@ -177,7 +177,8 @@ class Matcher:
             self._fired, self._fired_before = {}, self._fired
         elif not events:
             return events
-        self._score.settle_before(now_ms, self._horizon_ms)
+        if self._score.open:
+            self._score.settle_before(now_ms, self._horizon_ms)
         return events
 
     def _review_silences(self, now_ms: int) -> list[WarningEvent]:

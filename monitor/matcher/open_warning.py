@@ -1,6 +1,7 @@
 """One warning, from being raised until it closes."""
 
 from hashlib import blake2b
+from operator import attrgetter
 from typing import Literal
 
 from msgspec import Struct
@@ -26,21 +27,27 @@ class Expectation(Struct, array_like=True):
     chance_here: float
 
     def chance_at(self, now_ms: int, chance: float) -> float:
-        left: float = aged(chance, max(now_ms - self.time_ms, 0) / 1000, self.stated.eta_range_s[1])
+        waited_s = (now_ms - self.time_ms) / 1000 if now_ms > self.time_ms else 0
+        left: float = aged(chance, waited_s, self.stated.eta_range_s[1])
         return left
 
     def at(self, now_ms: int) -> Expected:
         """With the time that has passed taken off the wait and the probability."""
-        stated, waited_s = self.stated, (now_ms - self.time_ms) / 1000
-        if waited_s <= 0:
+        stated, waited_ms = self.stated, now_ms - self.time_ms
+        if waited_ms <= 0:
             return stated
         low, high = stated.eta_range_s
         return replace(
             stated,
-            probability=round(self.chance_at(now_ms, stated.probability), 3),
-            eta_s=round(max(stated.eta_s - waited_s, 0), 3),
-            eta_range_s=(round(max(low - waited_s, 0), 3), round(max(high - waited_s, 0), 3)),
+            probability=round(self.chance_at(now_ms, stated.probability) * 1000) / 1000,
+            eta_s=_left_s(stated.eta_s, waited_ms),
+            eta_range_s=(_left_s(low, waited_ms), _left_s(high, waited_ms)),
         )
+
+
+def _left_s(wait_s: float, waited_ms: int) -> float:
+    left_ms = round(wait_s * 1000) - waited_ms
+    return left_ms / 1000 if left_ms > 0 else 0
 
 
 class OpenWarning(Struct, array_like=True):
@@ -99,7 +106,7 @@ class OpenWarning(Struct, array_like=True):
             else:
                 expected.append(current)
         if expected:
-            expected.sort(key=lambda each: each.eta_s)
+            expected.sort(key=attrgetter("eta_s"))
             self.priority = highest({each.priority for each in expected})
         return expected
 

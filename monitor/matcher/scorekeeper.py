@@ -40,8 +40,8 @@ class Scorekeeper:
 
     def predicted(self, key: Key, time_ms: int, probability: float, group: str, horizon_ms: int) -> None:
         prediction = self.open.get(key)
-        if prediction and time_ms - prediction.times_ms[-1] <= horizon_ms:
-            prediction.times_ms.append(max(time_ms, prediction.times_ms[-1]))
+        if prediction and time_ms - (last_ms := prediction.times_ms[-1]) <= horizon_ms:
+            prediction.times_ms.append(time_ms if time_ms > last_ms else last_ms)
         else:
             if prediction:
                 self._missed(key, horizon_ms)

@@ -6,15 +6,12 @@ from operator import mul
 from msgspec import Struct
 
 from alarmbus.forecast import (
-    ALONE_KEY,
     KEY_MASK,
     RATE_MEMORY_MS,
     SITE_MEMORY,
-    TOGETHER_KEY,
     Latest,
     aged,
     narrowed,
-    overall_chance,
     signals,
 )
 from monitor.matcher.index import Cue, Index
@@ -90,30 +87,30 @@ class Trace(Struct, array_like=True):
         for case in cases:
             seen_key += case.seen_key
             if case.chance > earlier:
-                earlier = max(earlier, aged(case.chance, (now_ms - case.time_ms) / 1000, case.long_wait_s))
+                left = aged(case.chance, (now_ms - case.time_ms) / 1000, case.long_wait_s)
+                earlier = left if left > earlier else earlier
 
         here = -1.0
         for each, rate in cues:
             key = (each.key + site_key) & KEY_MASK
-            record = self.records.get(key) or index.record(key)
+            record = self.records.get(key) or index.records[key]
             chance = narrowed(each.chance, record[0], record[1])
             cases.append(OpenCase(now_ms, each.seen_key, chance, each.link.delays_s[2], [key]))
             seen_key += each.seen_key
             if chance > here:
                 cue, here, leader_rate = each, chance, rate
 
-        pattern = narrowed(cue.chance, *index.record((cue.follower_key + seen_key) & KEY_MASK))
+        followed, tried = index.records[(cue.follower_key + seen_key) & KEY_MASK]
+        pattern = narrowed(cue.chance, followed, tried)
         key = (cue.follower_key + seen_key + site_key) & KEY_MASK
         cases[-1].keys.append(key)
-        record = self.records.get(key) or index.record(key)
+        record = self.records.get(key) or index.records[key]
         pattern_here = narrowed(here, record[0], record[1])
-        company_key = TOGETHER_KEY if crowd > 1 else ALONE_KEY
-        in_company = overall_chance(*index.record((cue.key + company_key) & KEY_MASK))
         own_rate = self.rate * exp((self.began_ms - now_ms) / RATE_MEMORY_MS)
         values = signals(
             log,
             cue.chance,
-            in_company,
+            cue.chance_together if crowd > 1 else cue.chance_alone,
             here,
             pattern,
             pattern_here,
@@ -126,12 +123,12 @@ class Trace(Struct, array_like=True):
         probability = 0.5 + 0.5 * tanh(sum(map(mul, index.model.forecast.weights, values)) / 2)
 
         by_site = len(cases) == 1 or (here - pattern) * (probability - cue.chance) >= 0
-        return cue, here, round(0.01 + 0.98 * probability, 3), by_site
+        return cue, here, round(10 + 980 * probability) / 1000, by_site
 
     def _settle(self, case: OpenCase, came: bool, index: Index) -> None:
         records = self.records
         for key in case.keys:
-            record = records.pop(key, None) or index.record(key)
+            record = records.pop(key, None) or index.records[key]
             records[key] = (record[0] * SITE_MEMORY + came, record[1] * SITE_MEMORY + 1, case.time_ms)
         while len(records) > _MAX_RECORDS:
             del records[next(iter(records))]
