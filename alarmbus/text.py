@@ -9,7 +9,7 @@ def plain(text: str) -> str:
     >>> print(plain("PUMP\x1b[2J"))
     PUMP\x1b[2J
     """
-    return text.translate(_CONTROL_CODES)
+    return text if text.isprintable() else text.translate(_CONTROL_CODES)
 
 
 def counted(count: int, one: str, many: str | None = None) -> str:

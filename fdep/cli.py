@@ -1,5 +1,6 @@
 """The `fdep` command. Each subcommand lives in `fdep.commands`, and imports its heavy libraries late."""
 
+import gc
 import os
 import sys
 
@@ -63,6 +64,8 @@ app.add_typer(run, name="run")
 
 
 def main() -> None:
+    # Alarms come in thousands and form no cycles: looking for those every 700 objects is wasted.
+    gc.set_threshold(50_000, 2, 2)
     try:
         app()
     except BrokenPipeError:

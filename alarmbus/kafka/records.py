@@ -5,6 +5,7 @@ alarms. So it is shown each batch as one record, and still does the checksums, t
 """
 
 from collections.abc import Iterator, Sequence
+from functools import cache
 from typing import Any
 
 from kafka.consumer.fetcher import Fetcher
@@ -54,22 +55,42 @@ class _Batch(DefaultRecordBatch):  # type: ignore[misc]
         by_broker, base_offset = self.timestamp_type == self.LOG_APPEND_TIME, self.base_offset
         base_ms = self.max_timestamp if by_broker else self.first_timestamp
         records: list[Record] = []
+        short = _short_varints()
         for _ in range(self.records_count):
-            length, start = decode_varint(data, at)
-            delta_ms, at = decode_varint(data, start + 1)
-            delta, at = decode_varint(data, at)
-            key = value = None
-            size, at = decode_varint(data, at)
-            if size >= 0:
-                key = data[at : (at := at + size)]
-            size, at = decode_varint(data, at)
-            if size >= 0:
-                value = data[at : at + size]
+            length, width = short[data[at]][data[at + 1]] or _long(data, at)
+            start = at + width
+            at = start + 1
+            delta_ms, width = short[data[at]][data[at + 1]] or _long(data, at)
+            at += width
+            delta, width = short[data[at]][data[at + 1]] or _long(data, at)
+            at += width
+            size, width = short[data[at]][data[at + 1]] or _long(data, at)
+            at += width
+            key = None if size < 0 else data[at : (at := at + size)]
+            size, width = short[data[at]][data[at + 1]] or _long(data, at)
+            at += width
+            value = None if size < 0 else data[at : at + size]
             records.append(
                 (base_offset + delta, base_ms if by_broker else base_ms + delta_ms, by_broker, key, value)
             )
             at = start + length
         return records
+
+
+@cache
+def _short_varints() -> list[list[tuple[int, int] | None]]:
+    """The value and width of each varint of up to two bytes, by those bytes. A call would cost twice this."""
+    return [
+        [decode_varint(bytes([first]))] * 256
+        if first < 0x80
+        else [decode_varint(bytes([first, second])) if second < 0x80 else None for second in range(256)]
+        for first in range(256)
+    ]
+
+
+def _long(data: bytes, at: int) -> tuple[int, int]:
+    value, end = decode_varint(data, at)
+    return value, end - at
 
 
 class _Batches:

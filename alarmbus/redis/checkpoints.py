@@ -28,11 +28,15 @@ if holder ~= token then return 'fenced' end
 if tonumber(last) == serial then return 'written' end
 if tonumber(last) ~= serial - 1 and not whole then return 'lost' end
 redis.call('HSET', KEYS[1], shard, owner)
-local at = 5
+local at = 6
 while at <= #ARGV do
-  local length = tonumber(ARGV[at + 2])
-  redis.call(ARGV[at], KEYS[tonumber(ARGV[at + 1])], unpack(ARGV, at + 3, at + 2 + length))
-  at = at + 3 + length
+  local command, key, first, last = ARGV[at], KEYS[tonumber(ARGV[at + 1])], at + 3, at + 2 + ARGV[at + 2]
+  if command == 'XADD' then
+    for each = first, last do redis.call(command, key, '*', 'format', ARGV[5], 'event', ARGV[each]) end
+  else
+    redis.call(command, key, unpack(ARGV, first, last))
+  end
+  at = last + 1
 end
 redis.call('HSET', KEYS[1], shard, token .. ' ' .. serial)
 return 'written'
@@ -103,11 +107,10 @@ class Checkpoints:
         journal = self._journal
         keys = [self._owners, self._state(shard), self._feed, journal.open_key]
         keys += [journal.events.key, journal.closed.key, journal.score_key]
-        arguments: list[Any] = [shard, token, checkpoint.serial, int(checkpoint.whole)]
+        arguments: list[Any] = [shard, token, checkpoint.serial, int(checkpoint.whole), _FORMAT]
         with self._store.access() as redis:
-            for stream, events in ((_EVENTS, checkpoint.events), (_CLOSED, checkpoint.closed)):
-                for event in events:
-                    arguments += (b"XADD", stream, b"5", b"*", b"format", _FORMAT, b"event", event)
+            arguments += _in_parts("XADD", _EVENTS, checkpoint.events)
+            arguments += _in_parts("XADD", _CLOSED, checkpoint.closed)
             if checkpoint.whole:
                 names = map(bytes.decode, redis.hkeys(journal.open_key))
                 ours = [name for name in names if name.startswith(open_field(shard, ""))]

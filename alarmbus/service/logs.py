@@ -44,6 +44,9 @@ def configure_logging(service: str, settings: ServiceSettings) -> None:
     # `log_level` is for our own packages: below warnings, libraries log whole URLs and login exchanges.
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
     logging.captureWarnings(True)
+    # Each warning event is logged, so skip what no format shows, as "Optimization" in the Logging HOWTO says.
+    logging._srcfile = None
+    logging.logThreads = logging.logProcesses = logging.logMultiprocessing = False
     for package in _OUR_PACKAGES:
         logging.getLogger(package).setLevel(settings.log_level.upper())
     # kafka-python logs each failed attempt to reconnect; the service reports the outage once.

@@ -29,6 +29,7 @@ from monitor.service.metrics import Metrics
 from monitor.service.post import Post, dead_letter
 
 _CHECKPOINT_EVERY_S = 1
+_BACKLOG_ALARMS = 1000
 _MOST_STUCK_DEAD_LETTER_BYTES = 2**20
 
 _encode = msgspec.json.Encoder().encode
@@ -88,24 +89,24 @@ class Shard:
         if events:
             stamps = (chunk.stamped_ms for chunk in release.chunks if chunk.alarms)
             self._record(events, min(stamps, default=None))
-        self.checkpoint(overlap=self.merge.has_more)
+        self.checkpoint(backlog=self.merge.has_more or (not quiet and len(release.alarms) > _BACKLOG_ALARMS))
 
-    def checkpoint(self, at_once: bool = False, overlap: bool = False) -> None:
+    def checkpoint(self, at_once: bool = False, backlog: bool = False) -> None:
         """Saves once a second, and at once when there is something to send. Raises Fenced.
 
-        With `overlap`, as in a backlog, the next alarms are matched while Redis writes.
+        In a `backlog` it saves once a second only, and the next alarms are matched while Redis writes.
         """
         ledger, is_member = self.ledger, self._around.consumer.membership.is_member
-        pressing = at_once or self._warnings.in_draft or self._dead_letters.in_draft
+        pressing = not backlog and (at_once or self._warnings.in_draft or self._dead_letters.in_draft)
         tick = time.monotonic() >= self._checkpoint_at_s
-        room = ledger.settle(wait=pressing and not overlap)
+        room = ledger.settle(wait=pressing)
         if tick or (pressing and room):
             self._checkpoint_at_s = time.monotonic() + _CHECKPOINT_EVERY_S
             self._gather()
             if room:
                 ledger.seal()
         ledger.write(is_member)
-        ledger.settle(wait=pressing and not overlap)
+        ledger.settle(wait=pressing)
         # Warnings do not wait for a Redis that is away, so long as no other monitor can have taken over.
         unsaved_too = self._around.writer.troubled and self._around.consumer.membership.is_member
         self._warnings.send(unsaved_too)
