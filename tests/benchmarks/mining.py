@@ -4,8 +4,8 @@ import multiprocessing
 import resource
 import time
 from collections import Counter
-from importlib.util import find_spec
 
+import fim
 import numpy as np
 
 from alarmbus.settings.mining import MiningSettings
@@ -27,8 +27,6 @@ def ours(log):
 
 
 def pyfim(log):
-    import fim
-
     edges = (np.flatnonzero(np.diff(log.time_ms // INTERVAL_MS)) + 1).tolist()
     alarms = log.alarm.tolist()
     rows = [set(alarms[start:stop]) for start, stop in zip([0, *edges], [*edges, len(alarms)], strict=True)]
@@ -68,11 +66,9 @@ def rows():
     ):
         seconds, gigabytes = cost(ours, seed=11, **plant)
         usual_s = usual_s or seconds
-        peer, ratio = "PyFIM: not installed", ""
-        if find_spec("fim"):
-            theirs = cost(pyfim, seed=11, **plant)
-            peer = f"PyFIM: {theirs[0]:.3f} s" if theirs else f"PyFIM: not within {GIVE_UP_S} s and 8 GB"
-            ratio = f"{theirs[0] / seconds:.1f}× faster" if theirs else ""
+        theirs = cost(pyfim, seed=11, **plant)
+        peer = f"PyFIM: {theirs[0]:.3f} s" if theirs else f"PyFIM: not within {GIVE_UP_S} s and 8 GB"
+        ratio = f"{theirs[0] / seconds:.1f}× faster" if theirs else ""
         if "blackouts" in plant:
             ratio = f"{seconds / usual_s:.2f}× our time with 8"
         yield Row(f"Alarms to groups, {work}", f"{seconds:.3f} s, {gigabytes:.2f} GB", peer, ratio, target)

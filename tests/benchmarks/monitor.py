@@ -1,7 +1,7 @@
 """The monitor beside its peers, on a real Kafka and Redis."""
 
 import tempfile
-from importlib.util import find_spec
+from functools import partial
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -33,27 +33,29 @@ def rows(rounds=3):
     flood = [replace(alarm, site=f"site{site}") for alarm in cascades for site in range(_FLOODED_SITES)]
     end = Alarm(year[-1].time_ms + DAY_MS, LAST_ALARM)
 
-    def best(run, *arguments):
-        return Cost(*map(min, zip(*(run(*arguments) for _ in range(rounds)), strict=True)))
+    def best(*runs):
+        """They take turns, so that a slow spell of the machine falls on all alike."""
+        costs = zip(*([run() for run in runs] for _ in range(rounds)), strict=True)
+        return [Cost(*map(min, zip(*each, strict=True))) for each in costs]
 
     with tempfile.TemporaryDirectory() as name, KafkaServer() as kafka, RedisServer() as redis:
         folder = Path(name)
         for title, alarms in (("year", year), ("flood", flood)):
             spread = Backlog(kafka, redis, folder, [*alarms, end], model, partitions=6)
             single = Backlog(kafka, redis, folder, [*alarms, end], model, partitions=1)
-            work = f"Monitor, {title}: {len(alarms):,} alarms, {spread.events:,} events"
-            aimed = title == "year"
-            ours, bare = best(spread.ours), best(spread.peer, "bare")
+            work, aimed = (
+                f"Monitor, {title}: {len(alarms):,} alarms, {spread.events:,} events",
+                title == "year",
+            )
+            ours, bare = best(spread.ours, partial(spread.peer, "bare"))
             yield _cpu_row(f"{work}, 6 partitions", ours, "bare poll loop", bare, "≤ 2×" * aimed)
-            ours = best(single.ours)
-            for peer, package, target in (
-                ("quix", "quixstreams", "≥ 2×" * aimed),
-                ("bytewax", "bytewax", ""),
-            ):
-                theirs = best(single.peer, peer) if find_spec(package) else None
-                yield _throughput_row(f"{work}, 1 partition", ours, package, theirs, target)
+            ours, quix, bytewax = best(
+                single.ours, *(partial(single.peer, each) for each in ("quix", "bytewax"))
+            )
+            yield _throughput_row(f"{work}, 1 partition", ours, "Quix Streams", quix, "≥ 2×" * aimed)
+            yield _throughput_row(f"{work}, 1 partition", ours, "Bytewax", bytewax, "")
             if aimed:
-                many, few = (best(spread.ours, _padded(model, groups)) for groups in (10_000, 100))
+                many, few = best(*(partial(spread.ours, _padded(model, groups)) for groups in (10_000, 100)))
                 yield _cpu_row("Monitor, year, 10,000 groups", many, "100 groups", few, "≤ 1.5×")
         with System(kafka, redis, folder) as system:
             yield _latency_row(latencies_ms(system, seconds=30))
@@ -84,8 +86,6 @@ def _throughput_row(work, ours, peer, theirs, target):
     def shown(cost):
         return f"{1e6 / cost.wall_us:,.0f}/s, {cost.cpu_us:.1f} µs CPU"
 
-    if not theirs:
-        return Row(work, shown(ours), f"{peer}: not installed", "", target)
     ratio = f"{theirs.wall_us / ours.wall_us:.2f}× the throughput"
     return Row(work, shown(ours), f"{peer}: {shown(theirs)}", ratio, target)
 

@@ -88,7 +88,8 @@ class System:
     def __exit__(self, *_):
         self.kill_services()
         for service in self._services[-6:]:
-            print(f"--- {service.log_path.name}\n{service.log()[-3000:]}")  # pytest shows it on a failure
+            if log := service.log():
+                print(f"--- {service.log_path.name}\n{log[-3000:]}")  # pytest shows it on a failure
         self.store.close()
 
 
