@@ -150,6 +150,21 @@ def test_a_national_code_page_is_named_by_the_user(read):
     assert "--encoding" in read.refusal(FORMS["cp1252"], encoding="utf-8")
 
 
+@pytest.mark.parametrize(
+    ("encoding", "words"),
+    [("cp1251", "Давление низкое"), ("cp1253", "Χαμηλή πίεση"), ("gbk", "压力过低"), ("cp932", "温度異常")],
+)
+def test_another_script_is_not_read_as_western(read, encoding, words):
+    rows = "".join(f"2026-03-01T08:00:{n:02}Z,PUMP{n}.PRESSURE_LOW,active,{words}\n" for n in range(30))
+    assert "add --encoding" in read.refusal(f"time,alarm,state,text\n{rows}".encode(encoding))
+
+
+def test_western_text_rich_in_accents_and_signs_is_read(read):
+    names = ["Größe überschritten", "«\xa0Été\xa0» créée —————", "Pressão ±5 µm² 90°C"]
+    rows = "".join(f"2026-03-01T08:00:0{n}Z,{name}\n" for n, name in enumerate(names))
+    assert read.rows(f"time,alarm\n{rows}".encode("cp1252")) == read.rows(f"time,alarm\n{rows}")
+
+
 def test_without_a_header_columns_go_by_number(read):
     assert read.rows(text().partition("\n")[2], alarm="2", site="3", state="4") == ROWS
 
