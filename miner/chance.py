@@ -5,13 +5,14 @@ from the hours around. So shifts, shutdowns, campaigns and noisy sites make no d
 first interval in a row counts, so two long spells of chatter that overlap are one coincidence, not many.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from math import log
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from miner.arrays import Flags, Floats, Ints, batches, run_starts
+from miner.arrays import Flags, Floats, Ints, batches, components, run_starts
 from miner.matrix import Matrix
 
 FALSE_PAIR_RISK = 0.05
@@ -22,6 +23,10 @@ _DAYS_BLOCK = 96
 _HOURS_LAGS = np.arange(2, 4)
 """Lag 1 is left out: it holds the cascades that an interval's edge has cut."""
 _PRODUCTS_AT_ONCE = 4_000_000
+_THREADS = 2
+"""SciPy multiplies without the interpreter's lock. Each thread holds a batch in memory."""
+
+_Test = Callable[[Ints, Ints, Ints], Flags]
 
 
 def dependent_pairs(matrix: Matrix, alpha: float, min_count: int) -> tuple[Ints, Ints, Ints]:
@@ -39,12 +44,10 @@ def dependent_pairs(matrix: Matrix, alpha: float, min_count: int) -> tuple[Ints,
     def beats(a: Ints, b: Ints, together: Ints, by_chance: Floats) -> Flags:
         return surprise(together, np.minimum(begun[a], begun[b]), MARGIN * by_chance) > enough_surprise
 
-    found = [np.empty((3, 0), np.int64)]
-    for a, b, together in _meetings(matrix, column, row, alpha, least=min(min_count, 3)):
-        found.append(
-            np.stack([a, b, together])[:, beats(a, b, together, begun[a] * begun[b] / matrix.intervals)]
-        )
-    a, b, together = np.hstack(found)
+    def beats_whole_log(a: Ints, b: Ints, together: Ints) -> Flags:
+        return beats(a, b, together, begun[a] * begun[b] / matrix.intervals)
+
+    a, b, together = _meetings(matrix, column, row, alpha, min(min_count, 3), beats_whole_log)
     if not len(a):
         return a, b, together
 
@@ -69,21 +72,29 @@ def surprise(successes: Ints, trials: Ints, expected: Floats) -> Floats:
     return np.asarray(chernoff + np.log(np.maximum(sharper, 1)))
 
 
-def _meetings(
-    matrix: Matrix, column: Ints, row: Ints, alpha: float, least: int
-) -> Iterator[tuple[Ints, Ints, Ints]]:
-    """Pairs that share at least `least` rows. Alarms whose counts differ by 1/α or more are not compared."""
+def _meetings(matrix: Matrix, column: Ints, row: Ints, alpha: float, least: int, test: _Test) -> Ints:
+    """Pairs that share at least `least` rows and pass the test, with that count.
+
+    Alarms whose counts differ by 1/α or more are not compared.
+    """
     by_count = np.argsort(matrix.counts, kind="stable")
     counts = matrix.counts[by_count]
     cells = _sparse(column, _compact(row), len(counts))[by_count]
     work = cells @ np.bincount(cells.indices, minlength=cells.shape[1])
-    for part in batches(work, max(work.sum() / 64, min(work.sum() / 4, _PRODUCTS_AT_ONCE), 1)):
+
+    def meet(part: slice) -> Ints:
         stop = int(np.searchsorted(alpha * counts, counts[part.stop - 1], side="right"))
         shared = cells[part] @ cells[part.start : stop].T
         often = np.flatnonzero(shared.data >= least)
-        a, b = np.searchsorted(shared.indptr, often, side="right") - 1, shared.indices[often]
-        once = (a < b) & (alpha * counts[b + part.start] <= counts[a + part.start])
-        yield by_count[a[once] + part.start], by_count[b[once] + part.start], shared.data[often[once]]
+        a = np.repeat(np.arange(part.start, part.stop), np.diff(np.searchsorted(often, shared.indptr)))
+        b = shared.indices[often] + part.start
+        once = (a < b) & (alpha * counts[b] <= counts[a])
+        pairs = np.stack([by_count[a[once]], by_count[b[once]], shared.data[often[once]]])
+        return pairs[:, test(*pairs)]
+
+    parts = batches(work, max(work.sum() / 64, min(work.sum() / 4, _PRODUCTS_AT_ONCE), 1))
+    with ThreadPoolExecutor(_THREADS) as threads:
+        return np.hstack([np.empty((3, 0), np.int64), *threads.map(meet, parts)])
 
 
 def _nearby_chance(matrix: Matrix, column: Ints, row: Ints, a: Ints, b: Ints) -> Floats:
@@ -96,8 +107,9 @@ def _nearby_chance(matrix: Matrix, column: Ints, row: Ints, a: Ints, b: Ints) ->
     block = _compact(block_start)
     same_block = _overlap(_sparse(column, block, alarms, weight), _sparse(column, block, alarms), a, b)
 
-    # Gaps between the sites keep a lag from reaching into the next one.
+    # Each site of each connected set gets rows of its own, with gaps that no lag reaches across.
     spaced = row + site * _HOURS_LAGS[-1]
+    spaced += _compact(components(a, b, alarms)[column]) * (spaced.max() + _HOURS_LAGS[-1] + 1)
     places = _compact(np.concatenate([spaced, (spaced[:, None] + _HOURS_LAGS).ravel()]))
     here, later, width = places[: len(row)], places[len(row) :], int(places.max()) + 1
     cells = _sparse(column, here, alarms, width=width).T.tocsr()

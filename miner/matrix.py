@@ -36,9 +36,9 @@ class Matrix:
         interval += (site_rows[:-1] - first).take(log.site)
         # One integer for each cell, as narrow as will do: sorting these is most of the work.
         shift = int(site_rows[-1]).bit_length()
-        width: type[np.signedinteger] = np.int32 if len(log.names) << shift < 2**31 else np.int64
+        width = np.min_scalar_type(max(len(log.names) << shift, 2**16))
         cells = log.alarm.astype(width) << shift
-        cells += interval
+        cells += interval.astype(width)
         cells.sort()
         cells = cells[run_starts(cells)].astype(np.int64)
         column = cells >> shift
