@@ -3,6 +3,7 @@
 import tempfile
 from functools import partial
 from pathlib import Path
+from statistics import median
 
 from msgspec.structs import replace
 
@@ -14,7 +15,7 @@ from alarmbus.times import DAY_MS
 from fdep.simulate import simulate
 from miner.mining import mine
 from tests.benchmarks.monitor_backlog import Backlog, Cost
-from tests.benchmarks.monitor_latency import latencies_ms
+from tests.benchmarks.monitor_latency import of_monitor, of_relay
 from tests.benchmarks.monitor_peers import LAST_ALARM
 from tests.benchmarks.table import Row
 from tests.support.kafka import KafkaServer
@@ -33,10 +34,12 @@ def rows(rounds=3):
     flood = [replace(alarm, site=f"site{site}") for alarm in cascades for site in range(_FLOODED_SITES)]
     end = Alarm(year[-1].time_ms + DAY_MS, LAST_ALARM)
 
+    def in_turns(*runs):
+        """So that a slow spell of the machine falls on all alike."""
+        return zip(*([run() for run in runs] for _ in range(rounds)), strict=True)
+
     def best(*runs):
-        """They take turns, so that a slow spell of the machine falls on all alike."""
-        costs = zip(*([run() for run in runs] for _ in range(rounds)), strict=True)
-        return [Cost(*map(min, zip(*each, strict=True))) for each in costs]
+        return [Cost(*map(min, zip(*each, strict=True))) for each in in_turns(*runs)]
 
     with tempfile.TemporaryDirectory() as name, KafkaServer() as kafka, RedisServer() as redis:
         folder = Path(name)
@@ -57,8 +60,12 @@ def rows(rounds=3):
             if aimed:
                 many, few = best(*(partial(spread.ours, _padded(model, groups)) for groups in (10_000, 100)))
                 yield _cpu_row("Monitor, year, 10,000 groups", many, "100 groups", few, "≤ 1.5×")
-        with System(kafka, redis, folder) as system:
-            yield _latency_row(latencies_ms(system, seconds=30))
+
+        def latency(of):
+            with System(kafka, redis, folder) as system:
+                return of(system)
+
+        yield _latency_row(*in_turns(partial(latency, of_monitor), partial(latency, of_relay)))
 
 
 def _padded(model, groups):
@@ -90,7 +97,13 @@ def _throughput_row(work, ours, peer, theirs, target):
     return Row(work, shown(ours), f"{peer}: {shown(theirs)}", ratio, target)
 
 
-def _latency_row(waits_ms):
-    median, p99 = waits_ms[len(waits_ms) // 2], waits_ms[len(waits_ms) * 99 // 100]
-    work = f"Alarm produced to warning consumed, 1,000 alarms/s, {len(waits_ms):,} events"
-    return Row(work, f"p99 {p99:.1f} ms, median {median:.1f} ms", "", "", "p99 < 25 ms")
+def _latency_row(ours, relay):
+    """Tails vary, so every round is shown."""
+
+    def shown(rounds):
+        tails = ", ".join(f"{each.p99_ms:.0f}" for each in sorted(rounds))
+        return f"p99 {tails} ms; median {median(each.median_ms for each in rounds):.0f} ms"
+
+    ratio = median(each.p99_ms for each in ours) / median(each.p99_ms for each in relay)
+    work = "Alarm produced to warning consumed, 1,000 alarms/s"
+    return Row(work, shown(ours), f"bare relay: {shown(relay)}", f"{ratio:.1f}× the p99", "p99 < 25 ms")
