@@ -42,14 +42,6 @@ class Outbox:
             for key, parcel in courier.queue.take_changes(ledger).items()
         }
 
-    def snapshot(self) -> dict[str, bytes]:
-        """All the fields, for a Redis that has lost them."""
-        return {
-            f"{courier.receiver.name}:{parcel.key}": msgspec.json.encode(parcel)
-            for courier, ledger in self._ledgers.items()
-            for parcel in courier.queue.parcels_of(ledger)
-        }
-
     def restore(self, fields: Mapping[str, bytes]) -> None:
         for courier, ledger in self._ledgers.items():
             parcels = [

@@ -75,15 +75,11 @@ class Queue:
             changes, ledger.changes = ledger.changes, {}
         return changes
 
-    def parcels_of(self, ledger: Ledger) -> list[Parcel]:
-        with self._changed:
-            entries = [*(entry for _, entry in self._standing.values()), *self.waiting.values()]
-        return [entry.parcel for entry in entries if entry.ledger is ledger]
-
     def forget(self, ledger: Ledger) -> None:
         with self._changed:
-            for parcel in self.parcels_of(ledger):
-                self._remove(parcel.key)
+            for entry in [*(entry for _, entry in self._standing.values()), *self.waiting.values()]:
+                if entry.ledger is ledger:
+                    self._remove(entry.parcel.key)
             ledger.changes = {}
 
     def _due(self, size: int) -> list[Entry]:

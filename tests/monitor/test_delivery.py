@@ -64,6 +64,16 @@ def delivering(**settings):
         yield delivery.outbox(), count
 
 
+def checkpoint(outbox, saved):
+    """Brings `saved` up to date, as the monitor does in Redis."""
+    for field, data in outbox.take_changes().items():
+        if data is None:
+            saved.pop(field, None)
+        else:
+            saved[field] = data
+    return saved
+
+
 def received(webhook):
     return [(body["id"], body["seq"]) for body in webhook.bodies]
 
@@ -111,32 +121,31 @@ def test_what_was_pending_at_a_crash_is_sent_by_the_next_owner(webhook):
     webhook.status = lambda body: 200 if body["id"] == "sent" else 500
     with delivering(webhook_url=webhook.url) as (outbox, count):
         outbox.offer([event("sent"), *(event("late", seq) for seq in range(12))])
-        saved = outbox.take_changes()
+        saved = checkpoint(outbox, {})
         wait_until(lambda: count("delivered"))
-        saved = {field: data for field, data in (saved | outbox.take_changes()).items() if data}
-        assert saved == outbox.snapshot()
+        assert len(checkpoint(outbox, saved)) == 12
         outbox.close()
-        assert outbox.snapshot() == {}
+        assert outbox.take_changes() == {}
 
     with Webhook() as mended, delivering(webhook_url=mended.url) as (outbox, count):
         outbox.restore(dict(sorted(saved.items())))
         wait_until(lambda: count("delivered") == 12)
 
         assert received(mended) == [("late", seq) for seq in range(12)]
-        wait_until(lambda: not outbox.snapshot())
-        assert outbox.take_changes() == dict.fromkeys(saved)
+        wait_until(lambda: not checkpoint(outbox, saved))
 
 
 def test_the_queue_is_bounded_and_old_news_is_not_sent(webhook, monkeypatch):
     webhook.status = lambda body: 500
     with delivering(webhook_url=webhook.url, max_waiting=3) as (outbox, count):
         outbox.offer([event(f"w{number}") for number in range(10)])
-        assert (count("dropped"), len(outbox.snapshot())) == (7, 3)
+        saved = checkpoint(outbox, {})
+        assert (count("dropped"), len(saved)) == (7, 3)
 
         monkeypatch.setattr(queue, "now_ms", lambda: now_ms() + HOUR_MS)
 
         wait_until(lambda: count("dropped") == 10)
-        assert outbox.snapshot() == {}
+        assert checkpoint(outbox, saved) == {}
 
 
 def test_a_receiver_that_hangs_delays_neither_the_caller_nor_the_other(webhook, alertmanager):
@@ -168,8 +177,10 @@ def test_an_alert_follows_its_warning(alertmanager):
         after(event(seq=2, priority="low"), event("w2"))([("w1", "critical"), ("w2", "medium")])
         after(event("w2", 1, "updated", announced=False))([("w1", "critical")])
         after(event("w2", 2, "updated"))([("w1", "critical"), ("w2", "medium")])
+        saved = checkpoint(outbox, {})
+        assert saved
         after(event(seq=3, kind="closed", announced=False), event("w2", 3, "closed"))([])
-        wait_until(lambda: not outbox.snapshot())
+        wait_until(lambda: not checkpoint(outbox, saved))
         assert count("refused", "alertmanager") == 0
 
 
@@ -180,7 +191,7 @@ def test_alerts_return_after_alertmanager_restarts_and_a_new_owner_can_end_them(
         with alertmanager.stopped():
             outbox.offer([event("during")])
         wait_until(lambda: priorities(alertmanager) == [("before", "medium"), ("during", "medium")])
-        saved = outbox.snapshot()
+        saved = checkpoint(outbox, {})
         outbox.close()
 
     with delivering(alertmanager_url=alertmanager.url) as (outbox, _):
