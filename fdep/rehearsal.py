@@ -53,13 +53,11 @@ class Rehearsal:
         backend.beat(self._pulse())
         return events
 
-    def serve(self, settings: Settings, port: int | None, listener: Listener = lambda events: None) -> None:
+    def serve(self, settings: Settings, listener: Listener = lambda events: None) -> None:
         """Plays it on the console, which stays up after the end, until SIGINT or SIGTERM."""
         with (
             running("console", settings.service, listen=False) as service,
-            serving(
-                self.backend, settings.console, service, settings.service.port if port is None else port
-            ) as url,
+            serving(self.backend, settings.console, service, settings.service.port) as url,
         ):
             print(f"The console is at {url} (Ctrl-C stops it).", file=sys.stderr, flush=True)
             self._play(service.stopping, listener)
@@ -78,7 +76,3 @@ class Rehearsal:
         if self.ended:
             return Pulse(time_ms, time_ms, speed=0, rehearsal=True, problems=(_ENDED,))
         return Pulse(time_ms, time_ms, self._speed, rehearsal=True)
-
-
-def serve(replay: Replay, settings: Settings, speed: float, port: int | None = None) -> None:
-    Rehearsal(replay, speed).serve(settings, port)

@@ -32,6 +32,6 @@ def demo(
     rehearsal = stage(settings, start_ms, start_ms + hours * HOUR_MS, speed)
     print(*model_lines(rehearsal.replay.model), "", sep="\n", flush=True)
     if console:
-        rehearsal.serve(settings, settings.service.port, tell)
+        rehearsal.serve(settings, tell)
     else:
         tell(rehearsal.replay)

@@ -49,9 +49,9 @@ def replay(
     fixed = decode_stored(f"the model in {model}", model.read_bytes(), Model, MODEL_FORMAT) if model else None
     run = Replay(load_log(files, settings), settings, since_ms, fixed)
     if console:
-        from fdep.rehearsal import serve
+        from fdep.rehearsal import Rehearsal
 
-        serve(run, settings, speed, settings.service.port)
+        Rehearsal(run, speed).serve(settings)
         return
 
     warnings = 0
