@@ -34,6 +34,12 @@ class AlarmInfo(Struct, frozen=True, omit_defaults=True, gc=False):
         )
 
 
+def update_info(info: dict[str, AlarmInfo], newer: Iterable[tuple[str, AlarmInfo]]) -> None:
+    """Takes newer words into `info`, by alarm, oldest first."""
+    for name, words in newer:
+        info[name] = info.get(name, AlarmInfo()).updated(words)
+
+
 class Alarm(Struct, frozen=True, gc=False):
     """An activation or, if not `active`, a clear. Acknowledgements never get this far."""
 

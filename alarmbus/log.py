@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from alarmbus.alarm import Alarm, AlarmInfo
+from alarmbus.alarm import Alarm, AlarmInfo, update_info
 
 _ROWS_AT_ONCE = 50_000
 
@@ -58,8 +58,8 @@ class AlarmLog:
     def from_alarms(cls, alarms: Iterable[Alarm]) -> "AlarmLog":
         rows = list(alarms)
         info: dict[str, AlarmInfo] = {}
-        for row in sorted((row for row in rows if row.info), key=lambda row: row.time_ms):
-            info[row.name] = info.get(row.name, AlarmInfo()).updated(row.info or AlarmInfo())
+        described = sorted((row for row in rows if row.info), key=lambda row: row.time_ms)
+        update_info(info, ((row.name, row.info) for row in described if row.info))
         each = np.arange(len(rows))
         times, active = [row.time_ms for row in rows], [row.active for row in rows]
         names, sites = [row.name for row in rows], [row.site for row in rows]

@@ -4,7 +4,7 @@ import logging
 import time
 from dataclasses import replace
 
-from alarmbus.alarm import AlarmInfo
+from alarmbus.alarm import update_info
 from alarmbus.kafka.consumer import AlarmConsumer
 from alarmbus.kafka.partition import Changes, Chunk
 from alarmbus.log import AlarmLog
@@ -64,7 +64,7 @@ class Filler:
         info = dict(rows.info)
         changes: Changes = {}
         for chunk in self._unsaved:
-            info |= {name: info.get(name, AlarmInfo()).updated(newer) for name, newer in chunk.info.items()}
+            update_info(info, chunk.info.items())
             changes |= chunk.changes
         self._turn = self._live.add(replace(rows, info=info), changes, self._turn, self._may_shorten)
         self._unsaved = []

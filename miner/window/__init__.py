@@ -4,7 +4,7 @@ It ends at its latest alarm, whatever today's date. Live alarms are deleted once
 out. An import deletes nothing and is never deleted unasked, so taking it back leaves all as it was.
 """
 
-from alarmbus.alarm import AlarmInfo
+from alarmbus.alarm import AlarmInfo, update_info
 from alarmbus.log import AlarmLog
 from alarmbus.redis.client import Store
 from alarmbus.settings.mining import MiningSettings
@@ -38,6 +38,6 @@ class Window:
 
         info: dict[str, AlarmInfo] = {}
         for described in (*descriptions, self.live.info()):
-            info |= {name: info.get(name, AlarmInfo()).updated(newer) for name, newer in described.items()}
+            update_info(info, described.items())
         log = union(parts + self.live.parts(), info)
         return log.between(int(log.time_ms[-1]) - self.span_ms) if len(log) else log
