@@ -1,5 +1,8 @@
 """What each running monitor or miner says of itself, for the console and `fdep status`."""
 
+import os
+import socket
+
 import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
@@ -77,6 +80,11 @@ class Heartbeats:
         beats = (decode_stored("a heartbeat in Redis", data, Heartbeat, HEARTBEAT_FORMAT) for data in stored)
         aged = (replace(beat, age_s=max(0, now_ms - beat.written_ms) / 1000) for beat in beats)
         return sorted(aged, key=lambda beat: beat.age_s)
+
+
+def this_process() -> str:
+    """Its name in a heartbeat."""
+    return f"{socket.gethostname()}:{os.getpid()}"
 
 
 def unwatched_partitions(beats: list[Heartbeat]) -> list[str]:

@@ -1,8 +1,6 @@
 """The miner as a service: it fills the window from Kafka, and mines it on schedule."""
 
 import logging
-import os
-import socket
 import time
 from contextlib import suppress
 
@@ -12,7 +10,7 @@ from alarmbus.errors import FdepError
 from alarmbus.kafka.consumer import AlarmConsumer
 from alarmbus.kafka.shards import label
 from alarmbus.redis.client import RedisUnavailable, Store
-from alarmbus.redis.heartbeats import Heartbeat, Heartbeats
+from alarmbus.redis.heartbeats import Heartbeat, Heartbeats, this_process
 from alarmbus.redis.models import Edition, Models
 from alarmbus.service import Service
 from alarmbus.settings import Settings
@@ -44,7 +42,7 @@ class MinerService:
         self._filler = Filler(consumer, self._window.live, may_shorten=not once)
         self._publisher = Publisher(settings, service, self._window, self._models)
         self._heartbeats = Heartbeats(self._store, "miner")
-        self._name = f"{socket.gethostname()}:{os.getpid()}"
+        self._name = this_process()
         self._identity: bytes | None = None
         self._loss = ""
         self._losses = Counter(

@@ -1,12 +1,10 @@
 """How the monitor is doing: its problems, its gauges and its heartbeat."""
 
 import logging
-import os
-import socket
 import time
 
 from alarmbus.kafka.shards import label
-from alarmbus.redis.heartbeats import Heartbeat
+from alarmbus.redis.heartbeats import Heartbeat, this_process
 from alarmbus.service.problems import Problems
 from alarmbus.times import now_ms, span_ms, spoken
 from monitor.service.holdings import Holdings
@@ -25,7 +23,7 @@ class Vitals:
         self, around: Surroundings, holdings: Holdings, lookout: Lookout, problems: Problems
     ) -> None:
         self._around, self._holdings, self._lookout, self._problems = around, holdings, lookout, problems
-        self._name = f"{socket.gethostname()}:{os.getpid()}"
+        self._name = this_process()
         self.starting = True
         """Until the monitor reads or stands by, or that is overdue."""
         self._settled_s = time.monotonic()
