@@ -177,8 +177,7 @@ class Matcher:
             self._fired, self._fired_before = {}, self._fired
         elif not events:
             return events
-        if self._score.open:
-            self._score.settle_before(now_ms, self._horizon_ms)
+        self._score.settle_before(now_ms, self._horizon_ms)
         return events
 
     def _review_silences(self, now_ms: int) -> list[WarningEvent]:
