@@ -1,7 +1,9 @@
-"""Logs on standard error, as text or as JSON, one record a line."""
+"""Logs on standard error, as text or as JSON, one message a line."""
 
 import json
 import logging
+from collections.abc import Iterable
+from typing import Any
 
 from alarmbus.settings.service import ServiceSettings
 from alarmbus.text import plain
@@ -9,13 +11,29 @@ from alarmbus.times import iso
 
 _OUR_PACKAGES = ("alarmbus", "fdep", "miner", "monitor")
 _USUAL_FIELDS = {*vars(logging.makeLogRecord({})), "message", "asctime"}
+_json = json.JSONEncoder(default=str).encode
+
+Line = tuple[str, dict[str, Any]]
+"""A message, and its further fields in JSON."""
+
+
+def log_lines(logger: logging.Logger, lines: Iterable[Line]) -> None:
+    """As `logger.info` for each, but in one record: a record costs several times what its line does."""
+    if logger.isEnabledFor(logging.INFO) and (listed := list(lines)):
+        logger.info("%d lines", len(listed), extra={"lines": listed})
+
+
+def _lines_of(record: logging.LogRecord) -> list[Line]:
+    extra = {name: value for name, value in vars(record).items() if name not in _USUAL_FIELDS}
+    return extra.get("lines") or [(record.getMessage(), extra)]
 
 
 class TextFormat(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
-        line = f"{iso(int(record.created * 1000))} {record.levelname:<7} {plain(record.getMessage())}"
+        start = f"{iso(int(record.created * 1000))} {record.levelname:<7} "
+        lines = "\n".join([start + plain(message) for message, _ in _lines_of(record)])
         trace = self.formatException(record.exc_info).split("\n") if record.exc_info else []
-        return "\n    ".join([line, *map(plain, trace)])
+        return "\n    ".join([lines, *map(plain, trace)])
 
 
 class JsonFormat(logging.Formatter):
@@ -26,16 +44,15 @@ class JsonFormat(logging.Formatter):
         self._service = service
 
     def format(self, record: logging.LogRecord) -> str:
-        fields = {
+        start = {
             "time": iso(int(record.created * 1000)),
             "level": record.levelname.lower(),
             "service": self._service,
-            "message": record.getMessage(),
         }
-        if record.exc_info:
-            fields["traceback"] = self.formatException(record.exc_info)
-        extra = {name: value for name, value in vars(record).items() if name not in _USUAL_FIELDS}
-        return json.dumps(fields | extra, default=str)
+        trace = {"traceback": self.formatException(record.exc_info)} if record.exc_info else {}
+        return "\n".join(
+            [_json({**start, "message": message, **trace, **extra}) for message, extra in _lines_of(record)]
+        )
 
 
 def configure_logging(service: str, settings: ServiceSettings) -> None:
@@ -44,9 +61,6 @@ def configure_logging(service: str, settings: ServiceSettings) -> None:
     # `log_level` is for our own packages: below warnings, libraries log whole URLs and login exchanges.
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
     logging.captureWarnings(True)
-    # Each warning event is logged, so skip what no format shows, as "Optimization" in the Logging HOWTO says.
-    logging._srcfile = None
-    logging.logThreads = logging.logProcesses = logging.logMultiprocessing = False
     for package in _OUR_PACKAGES:
         logging.getLogger(package).setLevel(settings.log_level.upper())
     # kafka-python logs each failed attempt to reconnect; the service reports the outage once.

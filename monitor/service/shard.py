@@ -17,6 +17,7 @@ from alarmbus.kafka.publisher import Message, Publisher
 from alarmbus.kafka.shards import label
 from alarmbus.redis.checkpoints import Claim, open_field
 from alarmbus.redis.journal import TOTAL, open_event
+from alarmbus.service.logs import Line, log_lines
 from alarmbus.settings import Settings
 from alarmbus.times import now_ms
 from alarmbus.warning import WarningEvent
@@ -30,6 +31,7 @@ from monitor.service.post import Post, dead_letter
 
 _CHECKPOINT_EVERY_S = 1
 _BACKLOG_ALARMS = 1000
+_EXPECTED_LOGGED = 5
 _MOST_STUCK_DEAD_LETTER_BYTES = 2**20
 
 _encode = msgspec.json.Encoder().encode
@@ -140,8 +142,7 @@ class Shard:
         self._around.metrics.count(events)
         if stamped_ms is not None:
             self._around.metrics.latency.observe(max(0, now_ms() - stamped_ms) / 1000)
-        for event in events:
-            log.info("%s", _described(event), extra={"warning": event.id, "seq": event.seq})
+        log_lines(log, map(_described, events))
 
     def _reject(self, rejections: list[Rejection]) -> None:
         publisher = self._around.dead_letters
@@ -174,15 +175,16 @@ class Shard:
                 self._record([replace(last, seq=last.seq + 1, event="closed", outcome=outcome, expected=[])])
 
 
-def _described(event: WarningEvent) -> str:
-    site = f" on {event.site}" if event.site else ""
-    notes = ", ".join(filter(None, (event.outcome, event.silenced)))
-    expected = ", ".join(f"{each.alarm} ({each.probability:.0%})" for each in event.expected[:5])
-    more = f" and {len(event.expected) - 5} more" if len(event.expected) > 5 else ""
-    return (
-        f"warning {event.id} {event.event}{site}{notes and f' ({notes})'}: {len(event.seen)} seen, "
-        f"last {event.seen[-1]}{expected and f'; expect {expected}{more}'}"
-    )
+def _described(event: WarningEvent) -> Line:
+    text = f"warning {event.id} {event.event}{event.site and f' on {event.site}'}"
+    if event.outcome or event.silenced:
+        text += f" ({', '.join(filter(None, (event.outcome, event.silenced)))})"
+    text += f": {len(event.seen)} seen, last {event.seen[-1]}"
+    if expected := [f"{each.alarm} ({each.probability:.0%})" for each in event.expected[:_EXPECTED_LOGGED]]:
+        text += f"; expect {', '.join(expected)}"
+    if more := len(event.expected) - len(expected):
+        text += f" and {more} more"
+    return text, {"warning": event.id, "seq": event.seq}
 
 
 def _part(fields: Mapping[str, bytes], prefix: str) -> dict[str, bytes]:

@@ -9,7 +9,7 @@ import pytest
 from alarmbus.errors import FdepError
 from alarmbus.service import Service
 from alarmbus.service.http import serving
-from alarmbus.service.logs import JsonFormat, TextFormat
+from alarmbus.service.logs import JsonFormat, TextFormat, log_lines
 from alarmbus.settings.service import ServiceSettings
 from tests.support.waiting import wait_until
 
@@ -80,3 +80,18 @@ def test_the_plants_text_cannot_forge_a_log_line():
     assert all(line.startswith("    ") and "\x1b" not in line for line in rest)
     [line] = JsonFormat("miner").format(record).splitlines()
     assert json.loads(line).items() >= {"message": f"saw {text}", "site": "north", "level": "info"}.items()
+
+
+def test_lines_logged_together_read_as_if_logged_one_by_one(caplog):
+    logger, lines = logging.getLogger("monitor"), [("first\nforged", {"seq": 0}), ("100%s", {"seq": 1})]
+    with caplog.at_level(logging.INFO, logger.name):
+        log_lines(logger, [])
+        log_lines(logger, lines)
+        for message, fields in lines:
+            logger.info("%s", message, extra=fields)
+    together, *apart = caplog.records
+    for record in apart:
+        record.created = together.created
+
+    for form in (TextFormat(), JsonFormat("monitor")):
+        assert form.format(together).split("\n") == [form.format(record) for record in apart]
