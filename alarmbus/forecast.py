@@ -85,7 +85,7 @@ def overall_chance(followed: Number, cases: Number) -> Number:
 
 def narrowed(wider_chance: Number, followed: Number, cases: Number) -> Number:
     """The chance in a narrower situation, which leans on the wider one until it has cases of its own."""
-    return (followed + 2 * wider_chance) / (cases + 2)
+    return (followed + 2.0 * wider_chance) / (cases + 2.0)
 
 
 def aged(chance: Number, waited_s: Number, long_wait_s: Number) -> Number:

@@ -79,6 +79,8 @@ class Silences(Struct, frozen=True):
 
     def reason(self, site: str, groups: Collection[str], family: str | None, now_ms: int) -> Silence | None:
         """A warning is silenced if its family is, or if every one of its groups is."""
+        if not self.muted and not self.shelved_until_ms:
+            return None
         whole = self._reason(site, family, now_ms) if family else None
         reasons = {whole} if whole else {self._reason(site, group, now_ms) for group in groups}
         if not reasons or None in reasons:

@@ -34,6 +34,9 @@ class Cue(Struct, frozen=True, gc=False):
     evidence: str
 
 
+Cues = dict[str, tuple[Cue, ...]]
+
+
 class Index:
     """Building one is cheap: an alarm's cues are worked out when it first fires."""
 
@@ -62,13 +65,20 @@ class Index:
                 self.groups_of.setdefault(alarm, []).append(group)
         self.cluster_of = {alarm: cluster[0] for cluster in forecast.clusters for alarm in cluster}
         self.records = TrackRecords(forecast)
-        self._cues: dict[str, list[Cue]] = {}
+        self._cues: dict[str, Cues] = {}
 
-    def cues(self, leader: str) -> list[Cue]:
+    def cues(self, leader: str, *others: str) -> Cues:
+        """Of these leaders, by follower."""
         cues = self._cues.get(leader)
         if cues is None:
             links = self._links.get(leader, [])
-            cues = self._cues[leader] = [self._cue(link) for link in (*links, *self._unproven(leader, links))]
+            links = links + self._unproven(leader, links)
+            cues = self._cues[leader] = {link.follower: (self._cue(link),) for link in links}
+        if others:
+            cues = cues.copy()
+            for other in others:
+                for follower, more in self.cues(other).items():
+                    cues[follower] = cues.get(follower, ()) + more
         return cues
 
     def kin(self, group_id: str) -> frozenset[str]:

@@ -1,7 +1,8 @@
 """Gathers one cascade's expectations into one warning, and decides when that closes."""
 
-from collections.abc import Callable, Container
+from collections.abc import Callable, Container, Iterable
 from heapq import heappop, heappush
+from operator import attrgetter
 
 from alarmbus.warning import Silence, WarningEvent
 from monitor.matcher.index import Index
@@ -11,6 +12,7 @@ from monitor.matcher.saved import Key, Saved
 from monitor.matcher.scorekeeper import Scorekeeper
 
 SilenceOf = Callable[[OpenWarning, int], Silence | None]
+_probability = attrgetter("stated.probability")
 
 
 class Lifecycle:
@@ -37,6 +39,10 @@ class Lifecycle:
             if warning:
                 heappush(self._deadlines, (warning.deadline_ms, key))
         return None
+
+    def idle_until(self, at_most_ms: int) -> int:
+        """Up to this time, `pass_time` has nothing to do."""
+        return min(at_most_ms, self._deadlines[0][0]) if self._deadlines else at_most_ms
 
     def pass_time(self, now_ms: int, horizon_ms: int) -> list[WarningEvent]:
         """Closes what has expired, and lets out the updates that were held back."""
@@ -72,24 +78,28 @@ class Lifecycle:
         self, site: str, onsets: list[str], expectations: list[Expectation], now_ms: int, index: Index
     ) -> list[WarningEvent]:
         """Takes in the members that began at one moment, and what they lead one to expect."""
+        if not expectations and site not in self._by_site:
+            return []
         events = []
-        # An alarm can begin twice only a horizon apart, so that is the next cascade.
-        for warning in [
-            each for each in self._by_site.get(site, ()) if not each.seen.keys().isdisjoint(onsets)
-        ]:
-            events.append(self._close(warning, now_ms))
-
         touched: dict[str, OpenWarning] = {}
-        for warning in self._by_site.get(site, ()):
+        for warning in tuple(self._by_site.get(site, ())):
+            # An alarm can begin twice only a horizon apart, so that is the next cascade.
+            if not warning.seen.keys().isdisjoint(onsets):
+                events.append(self._close(warning, now_ms))
+                continue
             for alarm in onsets:
                 if alarm in warning.promised or any(alarm in index.kin(group) for group in warning.groups):
                     warning.see(alarm, now_ms)
                     touched[warning.id] = warning
 
-        unclaimed = [each for each in expectations if not self._revise(site, each, now_ms, touched)]
-        fresh = [each for each in unclaimed if each.worth_announcing]
+        on_site = self._by_site.get(site, ())
+        fresh = [
+            each
+            for each in expectations
+            if not _revise(on_site, each, now_ms, touched) and each.worth_announcing
+        ]
         with_news = set()
-        for expectation in sorted(fresh, key=lambda each: -each.stated.probability):
+        for expectation in sorted(fresh, key=_probability, reverse=True):
             warning = self._home_of(site, expectation, now_ms, index)
             warning.see(expectation.stated.after, now_ms)
             warning.expect(expectation)
@@ -116,18 +126,6 @@ class Lifecycle:
         self.open.changed.add((warning.site, warning.id))
         if not already:
             self._schedule(warning)
-
-    def _revise(self, site: str, new: Expectation, now_ms: int, touched: dict[str, OpenWarning]) -> bool:
-        """If a warning already expects this alarm it keeps it, so that no two ever expect the same one."""
-        for warning in self._by_site.get(site, ()):
-            if old := warning.expecting.get(new.stated.alarm):
-                # A weak leader is no news beside a strong one that is still in time.
-                if new.worth_announcing or new.chance_here >= old.chance_at(now_ms, old.chance_here):
-                    warning.see(new.stated.after, now_ms)
-                    warning.expect(new)
-                    touched[warning.id] = warning
-                return True
-        return False
 
     def _home_of(self, site: str, expectation: Expectation, now_ms: int, index: Index) -> OpenWarning:
         leader, follower = expectation.stated.after, expectation.stated.alarm
@@ -174,7 +172,22 @@ def _age(warning: OpenWarning) -> tuple[int, str]:
     return warning.raised_ms, warning.id
 
 
+def _revise(
+    on_site: Iterable[OpenWarning], new: Expectation, now_ms: int, touched: dict[str, OpenWarning]
+) -> bool:
+    """If a warning already expects this alarm it keeps it, so that no two ever expect the same one."""
+    for warning in on_site:
+        if old := warning.expecting.get(new.stated.alarm):
+            # A weak leader is no news beside a strong one that is still in time.
+            if new.worth_announcing or new.chance_here >= old.chance_at(now_ms, old.chance_here):
+                warning.see(new.stated.after, now_ms)
+                warning.expect(new)
+                touched[warning.id] = warning
+            return True
+    return False
+
+
 def _may_go_on(warning: OpenWarning, index: Index) -> bool:
     """Whether one unseen member may yet lead to another. Closing then would give the cascade two warnings."""
     unseen = frozenset().union(*map(index.kin, warning.groups)) - warning.seen.keys()
-    return any(cue.link.follower in unseen for alarm in unseen for cue in index.cues(alarm))
+    return any(not unseen.isdisjoint(index.cues(alarm)) for alarm in unseen)

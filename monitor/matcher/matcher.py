@@ -76,7 +76,7 @@ class Matcher:
     def observe(self, alarms: Iterable[Alarm]) -> list[WarningEvent]:
         """Alarms with the same time are matched together, if they come in one call."""
         events: list[WarningEvent] = []
-        index, horizon_ms = self._index, self._horizon_ms
+        index, horizon_ms, predicted = self._index, self._horizon_ms, self._score.open
         members = index.groups_of if index else {}
         began: dict[str, list[str]] = {}
         moment_ms, due_ms, onsets, in_time = NEVER, NEVER, 0, True
@@ -85,11 +85,11 @@ class Matcher:
             if time_ms != moment_ms:
                 if began and index:
                     events += self._match(began, moment_ms, index)
-                    began, due_ms = {}, NEVER
+                    began, due_ms = {}, self._lifecycle.idle_until(due_ms)
                 moment_ms = time_ms
                 if time_ms > due_ms:
                     events += self._pass_time(time_ms)
-                    due_ms = min(self._next_tidy_ms, self.next_expiry_ms or self._next_tidy_ms)
+                    due_ms = self._lifecycle.idle_until(self._next_tidy_ms)
                 if time_ms >= self._clock_ms:
                     self._clock_ms, in_time = time_ms, True
                 else:
@@ -111,7 +111,7 @@ class Matcher:
                     self._score.began(key, time_ms, horizon_ms)
                     if in_time:
                         began.setdefault(alarm.site, []).append(alarm.name)
-            elif key in self._score.open and alarm.active:
+            elif predicted and key in predicted and alarm.active:
                 # It has left the model since it was predicted.
                 self._score.began(key, time_ms, horizon_ms)
                 began.setdefault(alarm.site, []).append(alarm.name)

@@ -40,25 +40,25 @@ class Predictor:
         self, site: str, leaders: list[str], expected: Container[str], now_ms: int, index: Index
     ) -> list[Expectation]:
         """For the leaders' quiet followers that are likely enough, or are `expected` already."""
-        cued: dict[str, list[tuple[Cue, float]]] = {}
+        if not leaders:
+            return []
+        rates, since_ms = {}, now_ms - index.horizon_ms
         for leader in leaders:
             key = (site, index.cluster_of[leader])
             earlier = self.crowds.get(key, [])[1 - MAX_CROWD :]
-            self.crowds[key] = [*(each for each in earlier if now_ms - each <= index.horizon_ms), now_ms]
+            self.crowds[key] = [each for each in earlier if each >= since_ms] + [now_ms]
             self.crowds.changed.add(key)
-            rate = self.traces[site, leader].rate
-            for cue in index.cues(leader):
-                cued.setdefault(cue.link.follower, []).append((cue, rate))
+            rates[leader] = self.traces[site, leader].rate
         site_key, expectations = key_part("site", site), []
-        for follower, cues in cued.items():
+        for follower, cues in index.cues(*leaders).items():
             trace = self._trace(site, follower, now_ms, index)
-            if now_ms - trace.fired_ms <= index.horizon_ms or trace.standing:
+            if trace.fired_ms >= since_ms or trace.standing:
                 continue
             known = follower in expected
             if known and len(trace.cases) >= _ENOUGH_LEADERS and now_ms - trace.cases[-1].time_ms < _FRESH_MS:
                 continue
             crowd = len(self.crowds[site, index.cluster_of[follower]])
-            cue, here, probability, by_site = trace.predict(cues, crowd, now_ms, site_key, index)
+            cue, here, probability, by_site = trace.predict(cues, rates, crowd, now_ms, site_key, index)
             worth_announcing = probability >= cue.announce_at
             if known or worth_announcing:
                 stated = _stated(cue, probability, by_site)

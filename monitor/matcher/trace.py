@@ -73,14 +73,20 @@ class Trace(Struct, array_like=True):
         return self.clears and not self.cleared and self.fired_ms != NEVER
 
     def predict(
-        self, cues: list[tuple[Cue, float]], crowd: int, now_ms: int, site_key: int, index: Index
+        self,
+        cues: tuple[Cue, ...],
+        rates: dict[str, float],
+        crowd: int,
+        now_ms: int,
+        site_key: int,
+        index: Index,
     ) -> tuple[Cue, float, float, bool]:
-        """Opens a case for each leader that has just begun, given with its recent rate.
+        """Opens a case for each leader that has just begun, given with their recent `rates`.
 
         Returns the most telling cue, its chance on this site, the probability from everything known, and
         whether that differs from the link's own record mostly because of this site's.
         """
-        cases = self.cases
+        cases, records, learned = self.cases, self.records, index.records
         while cases and now_ms - cases[0].time_ms > index.horizon_ms:
             self._settle(cases.pop(0), False, index)
         earlier, seen_key = 0.0, 0
@@ -91,20 +97,20 @@ class Trace(Struct, array_like=True):
                 earlier = left if left > earlier else earlier
 
         here = -1.0
-        for each, rate in cues:
+        for each in cues:
             key = (each.key + site_key) & KEY_MASK
-            record = self.records.get(key) or index.records[key]
+            record = records.get(key) or learned[key]
             chance = narrowed(each.chance, record[0], record[1])
             cases.append(OpenCase(now_ms, each.seen_key, chance, each.link.delays_s[2], [key]))
             seen_key += each.seen_key
             if chance > here:
-                cue, here, leader_rate = each, chance, rate
+                cue, here = each, chance
 
-        followed, tried = index.records[(cue.follower_key + seen_key) & KEY_MASK]
+        followed, tried = learned[key := (cue.follower_key + seen_key) & KEY_MASK]
         pattern = narrowed(cue.chance, followed, tried)
-        key = (cue.follower_key + seen_key + site_key) & KEY_MASK
+        key = (key + site_key) & KEY_MASK
         cases[-1].keys.append(key)
-        record = self.records.get(key) or index.records[key]
+        record = records.get(key) or learned[key]
         pattern_here = narrowed(here, record[0], record[1])
         own_rate = self.rate * exp((self.began_ms - now_ms) / RATE_MEMORY_MS)
         values = signals(
@@ -116,7 +122,7 @@ class Trace(Struct, array_like=True):
             pattern_here,
             earlier,
             cue.link.last_cue,
-            leader_rate,
+            rates[cue.link.leader],
             own_rate,
             crowd,
         )
