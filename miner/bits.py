@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from miner.arrays import Ints
+from alarmbus.arrays import Ints
 
 
 def as_bits(owner: Ints, place: Ints, owners: int) -> list[int]:

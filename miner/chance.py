@@ -12,7 +12,7 @@ from math import log
 import numpy as np
 from scipy.sparse import csr_array
 
-from miner.arrays import Flags, Floats, Ints, batches, components, run_starts
+from alarmbus.arrays import Flags, Floats, Ints, batches, components, run_starts
 from miner.matrix import Matrix
 
 FALSE_PAIR_RISK = 0.05

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 from msgspec.structs import replace
 
+from alarmbus.arrays import Ints
 from alarmbus.forecast import Forecast, Link
 from alarmbus.model import Group
-from miner.arrays import Ints
 from miner.history import History
 from miner.lessons import Examples, Teacher
 from miner.trials import all_trials

@@ -4,9 +4,9 @@ from functools import cached_property
 
 import numpy as np
 
+from alarmbus.arrays import Flags, Floats, Ints, fading_sums, run_ends, run_starts
 from alarmbus.forecast import RATE_MEMORY_MS, Latest
 from alarmbus.log import AlarmLog
-from miner.arrays import Flags, Floats, Ints, fading_sums, run_ends, run_starts
 
 
 class History:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from alarmbus.arrays import Flags, Floats, Ints, first_of_run, run_ends, run_starts
 from alarmbus.forecast import (
     ALONE_KEY,
     SITE_MEMORY,
@@ -19,7 +20,6 @@ from alarmbus.forecast import (
     overall_chance,
     signals,
 )
-from miner.arrays import Flags, Floats, Ints, first_of_run, run_ends, run_starts
 from miner.history import History
 from miner.track_records import Keys, TrackRecords
 from miner.trials import MIN_FOLLOWED, Trials

@@ -5,8 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
+from alarmbus.arrays import Ints, distinct, run_starts, spans
 from alarmbus.log import AlarmLog
-from miner.arrays import Ints, run_starts, spans
 from miner.bits import as_bits
 
 _NEVER = -(2**62)
@@ -39,8 +39,7 @@ class Matrix:
         width = np.min_scalar_type(max(len(log.names) << shift, 2**16))
         cells = log.alarm.astype(width) << shift
         cells += interval.astype(width)
-        cells.sort()
-        cells = cells[run_starts(cells)].astype(np.int64)
+        cells = distinct(cells).astype(np.int64)
         column = cells >> shift
         return cls(
             cells - (column << shift), column, np.bincount(column, minlength=len(log.names)), site_rows
@@ -64,7 +63,7 @@ class Matrix:
     def bitsets(self, alarms: list[int], rows: Ints | None = None) -> list[int]:
         """For each alarm, bit i says whether it fired in rows[i]. By default: any that one fired in."""
         owner, cell = spans(self.column_starts[alarms], self.column_starts[1:][alarms])
-        rows = np.unique(self.row[cell]) if rows is None else rows
+        rows = distinct(self.row[cell]) if rows is None else rows
         place = np.searchsorted(rows[:-1], self.row[cell])
         match = rows[place] == self.row[cell]
         return as_bits(owner[match], place[match], len(alarms))

@@ -9,7 +9,7 @@ from math import ceil
 
 import numpy as np
 
-from miner.arrays import Flags, Ints, components, run_starts
+from alarmbus.arrays import Flags, Ints, components, distinct, run_starts
 from miner.bits import as_bits, places_of
 from miner.chance import dependent_pairs
 from miner.families import DISTINCT_RATIO, Families, Found
@@ -52,7 +52,7 @@ class _Component:
     """Connected alarms, renumbered, with their intervals and their partners as bits of small integers."""
 
     def __init__(self, matrix: Matrix, pairs: Ints, alpha: float, min_count: int) -> None:
-        alarms = np.unique(pairs)
+        alarms = distinct(pairs)
         self._pairs = np.searchsorted(alarms, pairs)
         self._alarms: list[int] = alarms.tolist()
         self._fired = matrix.bitsets(self._alarms)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import csr_array
 
-from miner.arrays import spans
+from alarmbus.arrays import spans
 from miner.matrix import Matrix
 from miner.measures import least_count
 

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from alarmbus.arrays import Floats, Ints, run_starts, spans
 from alarmbus.model import Occurrence
 from alarmbus.times import to_datetime
-from miner.arrays import Floats, Ints, run_starts, spans
 from miner.history import History
 
 _OCCURRENCES_KEPT = 20

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from miner.arrays import Flags, Floats, Ints, fading_sums, first_of_run, run_ends, run_starts
+from alarmbus.arrays import Flags, Floats, Ints, fading_sums, first_of_run, run_ends, run_starts
 
 Keys = NDArray[np.uint64]
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass, fields
 
 import numpy as np
 
+from alarmbus.arrays import Flags, Floats, Ints, batches, first_of_run, run_starts, spans
 from alarmbus.forecast import MAX_CROWD
-from miner.arrays import Flags, Floats, Ints, batches, first_of_run, run_starts, spans
 from miner.history import History
 
 MIN_FOLLOWED = 2

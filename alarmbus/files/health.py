@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from alarmbus.arrays import distinct
 from alarmbus.log import AlarmLog
 from alarmbus.times import DAY_MS, MINUTE_MS, SECOND_MS, iso, spoken
 
@@ -31,7 +32,7 @@ def chatter_rows(log: AlarmLog) -> NDArray[np.intp]:
     order = np.argsort(source, kind="stable")
     source, time_ms, reach = source[order], log.time_ms[order], _CHATTER_COUNT - 1
     bursts = (source[reach:] == source[:-reach]) & (time_ms[reach:] - time_ms[:-reach] <= _CHATTER_MS)
-    return np.sort(order[np.unique(np.flatnonzero(bursts)[:, None] + np.arange(_CHATTER_COUNT))])
+    return np.sort(order[distinct(np.flatnonzero(bursts)[:, None] + np.arange(_CHATTER_COUNT))])
 
 
 def _chatter(log: AlarmLog) -> Iterator[Finding]:
@@ -49,7 +50,7 @@ def _chatter(log: AlarmLog) -> Iterator[Finding]:
 
 def _gaps(log: AlarmLog) -> Iterator[Finding]:
     """A silence of over a day, and far longer than this plant's usual ones."""
-    times = np.unique(log.time_ms)
+    times = distinct(log.time_ms)
     pauses = np.diff(times)
     if len(pauses) < _ENOUGH_ROWS:
         return
@@ -71,7 +72,7 @@ def _implausible_dates(log: AlarmLog, now_ms: int) -> Iterator[Finding]:
         if len(rows):
             example = iso(int(rows.time_ms[0]))
             yield Finding("implausible_dates", f"{len(rows):,} activations, such as {example}, are {fault}")
-    if len(log) >= _ENOUGH_ROWS and len(np.unique(log.time_ms % DAY_MS)) <= 2:
+    if len(log) >= _ENOUGH_ROWS and len(distinct(log.time_ms % DAY_MS)) <= 2:
         yield Finding(
             "implausible_dates", "all alarms come at the same time of day, which may have been lost"
         )

@@ -5,8 +5,7 @@ from collections.abc import Callable, Sequence
 from importlib.metadata import version
 from importlib.resources import files
 
-import numpy as np
-
+from alarmbus.arrays import distinct
 from alarmbus.errors import FdepError
 from alarmbus.log import AlarmLog
 from alarmbus.settings import Settings
@@ -71,7 +70,7 @@ def report(
 def default_since(activations: AlarmLog) -> int:
     """Leaves the last third of the activations to be predicted, but no more than 30 days that have any."""
     times_ms = activations.time_ms
-    days = np.unique(times_ms // DAY_MS)[-_MOST_DAYS_TESTED:]
+    days = distinct(times_ms // DAY_MS)[-_MOST_DAYS_TESTED:]
     return max(int(times_ms[len(times_ms) * 2 // 3]), int(days[0]) * DAY_MS)
 
 

@@ -6,10 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from alarmbus.alarm import AlarmInfo
+from alarmbus.arrays import distinct, run_starts
 from alarmbus.files.health import chatter_rows
 from alarmbus.log import AlarmLog
 from alarmbus.times import DAY_MS, HOUR_MS, MINUTE_MS
-from miner.arrays import run_starts
 from miner.matrix import Matrix
 
 PERIOD_MS = 10 * MINUTE_MS
@@ -67,7 +67,7 @@ def alarm_load(activations: AlarmLog) -> Load:
     return Load(
         activations=len(activations),
         alarms=int(np.count_nonzero(per_alarm)),
-        sites=len(np.unique(activations.site)),
+        sites=len(distinct(activations.site)),
         periods=Matrix.of(activations, PERIOD_MS).intervals,
         peak=int(counts.max()),
         floods=floods,
@@ -95,7 +95,7 @@ def _floods(period: NDArray[np.int64], counts: NDArray[np.intp]) -> tuple[int, N
     stretch = np.cumsum(run_starts(period - np.arange(len(period))))
     latest_flood = np.maximum.accumulate(np.where(counts > FLOOD_ABOVE, stretch, 0))
     flooded = latest_flood == stretch
-    return len(np.unique(stretch[flooded])), counts[flooded]
+    return len(distinct(stretch[flooded])), counts[flooded]
 
 
 def _course(times_ms: NDArray[np.int64]) -> Course:

@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
-import numpy as np
-
+from alarmbus.arrays import distinct
 from alarmbus.errors import FdepError
 from alarmbus.redis.client import RedisUnavailable, Store
 from alarmbus.redis.heartbeats import Heartbeat, Heartbeats, unwatched_partitions
@@ -62,7 +61,7 @@ def _add_model(status: Status, models: Models, settings: Settings) -> None:
 def _add_window(status: Status, window: Window) -> None:
     log, imports = window.load().activations(), window.imports.all()
     first, last = (iso(int(log.time_ms[0])), iso(int(log.time_ms[-1]))) if len(log) else (None, None)
-    alarms, sites = len(np.unique(log.alarm)), len(np.unique(log.site))
+    alarms, sites = len(distinct(log.alarm)), len(distinct(log.site))
     status.window = WindowStatus(len(log), alarms, sites, first, last, len(imports))
     start_ms = window.start_ms() or 0
     status.notes += [

@@ -1,4 +1,4 @@
-"""Array idioms that the miner uses throughout."""
+"""Idioms for the arrays in which logs are held."""
 
 from collections.abc import Iterator
 from itertools import pairwise
@@ -23,6 +23,16 @@ def run_starts(*columns: NDArray[Any]) -> Flags:
     for column in columns:
         starts[1:] |= column[1:] != column[:-1]
     return starts
+
+
+def distinct(values: NDArray[Any]) -> NDArray[Any]:
+    """As `np.unique`, without its hashing, which can take fifty times as long as a sort.
+
+    >>> distinct(np.array([[7, 4], [4, 5]])).tolist()
+    [4, 5, 7]
+    """
+    values = np.sort(values, axis=None)
+    return values.compress(run_starts(values))
 
 
 def run_ends(starts: Flags) -> Flags:
