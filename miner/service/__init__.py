@@ -64,6 +64,9 @@ class MinerService:
             except FdepError as error:
                 problems.report("redis" if isinstance(error, RedisUnavailable) else "stored_data", error)
                 self._service.stopping.wait(_CHORES_EVERY_S)
+            if self._consumer.caught_up:
+                # A fetch costs what hundreds of alarms do, and nothing here is urgent.
+                self._service.stopping.wait(_POLL_S)
             self._service.beat()
         with suppress(FdepError):
             if "redis" not in problems.current():
