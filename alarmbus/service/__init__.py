@@ -1,5 +1,6 @@
 """What makes a loop a service: metrics, health, readiness, logs and a clean stop."""
 
+import gc
 import logging
 import signal
 import threading
@@ -68,6 +69,7 @@ def running(name: str, settings: ServiceSettings, listen: bool = True) -> Iterat
     """
     configure_logging(name, settings)
     service = Service(name, settings)
+    gc.freeze()  # Or each full collection would stop the loop to walk through all that was imported.
 
     def stop(number: int, _frame: object) -> None:
         signal.signal(number, signal.SIG_DFL)
