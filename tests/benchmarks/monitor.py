@@ -18,7 +18,7 @@ from tests.benchmarks.monitor_backlog import Backlog, Cost
 from tests.benchmarks.monitor_latency import of_monitor, of_relay
 from tests.benchmarks.monitor_peers import LAST_ALARM
 from tests.benchmarks.table import Row
-from tests.support.kafka import KafkaServer
+from tests.support.kafka import AS_SHIPPED, KafkaServer
 from tests.support.redis import RedisServer
 from tests.support.system import System
 
@@ -41,7 +41,7 @@ def rows(rounds=3):
     def best(*runs):
         return [Cost(*map(min, zip(*each, strict=True))) for each in in_turns(*runs)]
 
-    with tempfile.TemporaryDirectory() as name, KafkaServer() as kafka, RedisServer() as redis:
+    with tempfile.TemporaryDirectory() as name, KafkaServer(java=AS_SHIPPED) as kafka, RedisServer() as redis:
         folder = Path(name)
         for title, alarms in (("year", year), ("flood", flood)):
             spread = Backlog(kafka, redis, folder, [*alarms, end], model, partitions=6)

@@ -1,4 +1,7 @@
-"""From producing an alarm to consuming its warning, at 1,000 alarms a second, of which 6% are in a group."""
+"""From producing an alarm to consuming its warning, at 1,000 alarms a second, of which 6% are in a group.
+
+The plant and the listener stand for other machines, so they use librdkafka, which takes little of our cores.
+"""
 
 import json
 import multiprocessing
@@ -7,7 +10,8 @@ from contextlib import closing
 from typing import NamedTuple
 
 import numpy as np
-from kafka import KafkaConsumer, KafkaProducer, TopicPartition
+from confluent_kafka import Consumer, Producer, TopicPartition
+from kafka import KafkaConsumer, KafkaProducer
 
 from alarmbus.alarm import Alarm
 from alarmbus.messages import encode
@@ -69,25 +73,25 @@ def _measure(system):
 
 
 def _produce(system, cycles):
-    sent_s = {}
-    with system.kafka.producer(metrics_enabled=False) as producer:
-        start_s = time.monotonic()
-        for number in range(cycles * _CYCLE):
-            time.sleep(max(0, start_s + number / _RATE - time.monotonic()))
-            cycle, place = divmod(number, _CYCLE)
-            alarm = Alarm(now_ms(), _MEMBERS.get(place) or f"NOISE{number % 997}", f"site{cycle}")
-            if place in _MEMBERS:
-                sent_s[alarm.site, alarm.name] = time.monotonic()
-            producer.send(system.topic, encode(alarm), alarm.name.encode())
+    producer, sent_s = Producer({"bootstrap.servers": system.kafka.bootstrap_servers, "linger.ms": 0}), {}
+    start_s = time.monotonic()
+    for number in range(cycles * _CYCLE):
+        time.sleep(max(0, start_s + number / _RATE - time.monotonic()))
+        cycle, place = divmod(number, _CYCLE)
+        alarm = Alarm(now_ms(), _MEMBERS.get(place) or f"NOISE{number % 997}", f"site{cycle}")
+        if place in _MEMBERS:
+            sent_s[alarm.site, alarm.name] = time.monotonic()
+        producer.produce(system.topic, encode(alarm), alarm.name)
+        producer.poll(0)
+    producer.flush()
     return sent_s
 
 
 def _listen(servers, topic, count):
     heard_s = {}
-    with closing(KafkaConsumer(bootstrap_servers=servers, auto_offset_reset="earliest")) as consumer:
-        consumer.assign([TopicPartition(topic, 0)])
+    with closing(Consumer({"bootstrap.servers": servers, "group.id": topic})) as consumer:
+        consumer.assign([TopicPartition(topic, 0, 0)])
         while len(heard_s) < count:
-            for records in consumer.poll(1000).values():
-                for event in (json.loads(record.value) for record in records):
-                    heard_s[event["site"], event["seen"][-1]] = time.monotonic()
+            event = json.loads(consumer.poll().value())
+            heard_s[event["site"], event["seen"][-1]] = time.monotonic()
     return heard_s

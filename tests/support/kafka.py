@@ -13,12 +13,15 @@ from tests.support.waiting import wait_until
 IMAGE = "apache/kafka:4.1.1"
 _SCRIPT = """
 set -f
-set -- java -Xmx512m -XX:+UseSerialGC -XX:TieredStopAtLevel=1 -cp "$LIBRARIES/*" $LOGGING
+set -- java $JAVA -cp "$LIBRARIES/*" $LOGGING
 if [ ! -d data ]; then
     "$@" kafka.tools.StorageTool format -t ZmRlcC10ZXN0LWJyb2tlcg -c server.properties $USERS || exit
 fi
 exec "$@" kafka.Kafka server.properties
 """
+_QUICK_TO_START = "-Xmx512m -XX:+UseSerialGC -XX:TieredStopAtLevel=1"
+AS_SHIPPED = "-Xms1G -Xmx1G -XX:+UseG1GC -XX:MaxGCPauseMillis=20 -XX:InitiatingHeapOccupancyPercent=35"
+"""The heap and collector that Kafka's start scripts choose. The serial one stops for tens of milliseconds."""
 _IN_IMAGE = {
     "LIBRARIES": "/opt/kafka/libs",
     "LOGGING": "-Dlog4j2.configurationFile=/opt/kafka/config/log4j2.yaml -Dkafka.logs.dir=/tmp/logs",
@@ -48,7 +51,9 @@ class KafkaServer(Server):
 
     READY = "Kafka Server started"
 
-    def __init__(self, port=None, listeners=None, config=None, files=None, scram_users=()):
+    def __init__(
+        self, port=None, listeners=None, config=None, files=None, scram_users=(), java=_QUICK_TO_START
+    ):
         self.port = port or free_port()
         self.bootstrap_servers = f"127.0.0.1:{self.port}"
         ports, controller = {"PLAINTEXT": self.port, **(listeners or {})}, free_port()
@@ -67,7 +72,7 @@ class KafkaServer(Server):
         }
         text = "".join(f"{name}={value}\n" for name, value in properties.items())
         files = {"server.properties": text.encode(), **(files or {})}
-        env = {"USERS": " ".join(f"--add-scram {user}" for user in scram_users), "LOGGING": ""}
+        env = {"USERS": " ".join(f"--add-scram {user}" for user in scram_users), "LOGGING": "", "JAVA": java}
         if use_docker():
             super().__init__(Container(IMAGE, _SCRIPT, files, env | _IN_IMAGE, ports.values()))
         else:
