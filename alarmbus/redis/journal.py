@@ -84,11 +84,6 @@ class Journal:
                 setattr(tallies.setdefault(group, Tally()), measure, int(count))
         return tallies
 
-    def total_score(self) -> Tally:
-        with self._store.access() as redis:
-            counts = redis.hmget(self.score_key, [f"{TOTAL}/{name}" for name in Tally.__struct_fields__])
-        return Tally(*(int(count or 0) for count in counts))
-
     def trim(self, settings: MonitorSettings) -> None:
         """Ages are from the time of writing, by Redis's own clock."""
         kept = {self.events.key: settings.journal_retention, self.closed.key: settings.history_retention}

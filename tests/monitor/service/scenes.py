@@ -14,6 +14,7 @@ from alarmbus.redis.journal import Journal
 from alarmbus.redis.models import Models
 from alarmbus.settings import Settings
 from alarmbus.times import DAY_MS, HOUR_MS, now_ms
+from alarmbus.warning import Tally
 from fdep.replaying import Replay
 from fdep.simulate import simulate
 from miner.mining import mine
@@ -80,6 +81,14 @@ def as_dicts(events):
 
 def journalled(system):
     return as_dicts(event for _, event in Journal(system.store).events.after(None, 10**6))
+
+
+def total_score(system):
+    with system.store.access() as redis:
+        counts = redis.hmget(
+            Journal(system.store).score_key, [f"/{name}" for name in Tally.__struct_fields__]
+        )
+    return Tally(*(int(count or 0) for count in counts))
 
 
 def wait_events(system, count, read=journalled):

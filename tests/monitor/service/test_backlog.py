@@ -16,6 +16,7 @@ from tests.monitor.service.scenes import (
     publish,
     replayed,
     send,
+    total_score,
     watching,
 )
 from tests.support.waiting import wait_until
@@ -40,7 +41,7 @@ def test_a_backlog_gives_the_warnings_and_the_score_of_replay(system, fed):
     replay = Replay(AlarmLog.from_alarms(alarms), Settings(), model=model)
     list(replay)
     by_group, total, _ = replay.matcher.take_score()
-    wait_until(lambda: Journal(system.store).total_score() == total)
+    wait_until(lambda: total_score(system) == total)
     assert Journal(system.store).scores() == by_group
 
 

@@ -20,6 +20,7 @@ from tests.monitor.service.scenes import (
     on_kafka,
     publish,
     send,
+    total_score,
     wait_events,
     watching,
 )
@@ -43,7 +44,7 @@ def test_a_cascade_reaches_the_topic_the_journal_the_log_the_score_and_the_metri
     assert [event["outcome"] for event in events] == [None, None, "confirmed"]
     assert journal.open_warnings() == []
     assert [event.id for _, event in journal.closed.after(None, 9)] == [raised["id"]]
-    assert journal.total_score().hits == journal.scores()[raised["groups"][0]].hits == 2
+    assert total_score(system).hits == journal.scores()[raised["groups"][0]].hits == 2
     assert f"warning {raised['id']} raised" in monitor.log()
     assert monitor.metric("fdep_alarms_read_total") == 3
     assert monitor.metric("fdep_warnings_closed_total", outcome="confirmed") == 1
