@@ -1,7 +1,9 @@
 """The rows of a table as alarms, and an account of those that are not."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import groupby
 
 import numpy as np
 import polars as pl
@@ -163,11 +165,12 @@ def _reason(clock_ms: int | None, named: bool, stamp: str, state: str) -> str:
 
 
 def _check_share(table: Table, skipped: Sequence[Skipped]) -> None:
-    """One row is always forgiven, for the total at the foot of a short report."""
+    """`skipped` is sorted. One row is always forgiven, for the total at the foot of a short report."""
     counts = dict(table.origin["file"].value_counts().iter_rows())
+    broken = Counter(each.file for each in table.broken)
+    lost_in = {file: list(rows) for file, rows in groupby(skipped, lambda each: each.file)}
     for place, file in enumerate(table.files):
-        lost = [each for each in skipped if each.file == file]
-        rows = counts.get(place, 0) + sum(each.file == file for each in table.broken)
+        lost, rows = lost_in.get(file, []), counts.get(place, 0) + broken[file]
         if len(lost) > max(1, limits.UNREADABLE_SHARE * rows) or len(lost) == rows > 0:
             examples = "".join(f"\n  line {each.line}: {each.reason}" for each in lost[:5])
             raise FdepError(
