@@ -30,8 +30,8 @@ _MONTH_NAMES = (
 _MONTHS = {name: number for number, names in enumerate(_MONTH_NAMES, start=1) for name in names.split()}
 # Abbreviations that mean one offset the world over. CST, IST and BST do not.
 _ZONE_HOURS = {"z": 0, "utc": 0, "gmt": 0, "cet": 1, "cest": 2, "mez": 1, "mesz": 2, "eet": 2, "eest": 3}
-_ZONE_HOURS |= {"est": -5, "edt": -4, "mst": -7, "mdt": -6, "pst": -8, "pdt": -7, "jst": 9, "aest": 10}
-_ZONE_HOURS |= {"aedt": 11}
+_ZONE_HOURS |= {"est": -5, "edt": -4, "mst": -7, "mdt": -6, "pst": -8, "pdt": -7}
+_ZONE_HOURS |= {"jst": 9, "aest": 10, "aedt": 11}
 _LOCAL_ZONES = ("cst", "cdt", "ist", "bst")
 
 _CLOCK = re.compile(
@@ -118,11 +118,10 @@ def _day_ms(text: str, order: DateOrder) -> int | None:
     year, month, day = (parts[order.index(part)] for part in "ymd")
     try:
         century = {2: 2000 if int(year) < 70 else 1900, 4: 0}[len(year)]
-        return (
-            date(century + int(year), _MONTHS.get(month) or int(month), int(day)) - EPOCH.date()
-        ).days * DAY_MS
+        found = date(century + int(year), _MONTHS.get(month) or int(month), int(day))
     except (ValueError, KeyError, OverflowError):
         return None
+    return (found - EPOCH.date()).days * DAY_MS
 
 
 def epoch_unit(number: float) -> TimeUnit | None:

@@ -34,6 +34,5 @@ def option(name: str, *values: str) -> str:
 
 def some(values: Iterable[str]) -> str:
     listed = list(values)
-    return ", ".join(repr(each[:40]) for each in listed[:_MOST_CHOICES]) + ", ..." * (
-        len(listed) > _MOST_CHOICES
-    )
+    shown = ", ".join(repr(each[:40]) for each in listed[:_MOST_CHOICES])
+    return f"{shown}, ..." if len(listed) > _MOST_CHOICES else shown

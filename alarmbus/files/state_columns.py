@@ -28,12 +28,8 @@ def choose_state(table: Table, source: SourceSettings, taken: Collection[str], d
         return None
     understood = [name for name in found if not _unknown(table.cells[name], source)]
     # A column of codes or of delivery states is no rival to one that says "cleared" in so many words.
-    plain = [name for name in understood if _spells_out_states(table.cells[name])]
-    found = (
-        [name for name in found if name in understood or _spells_out_states(table.cells[name])]
-        if plain
-        else found
-    )
+    if any(_spells_out_states(table.cells[name]) for name in understood):
+        found = [name for name in found if name in understood or _spells_out_states(table.cells[name])]
     named = source.state or source.active or role_of(found[0]) in (Role.STATE, Role.KIND)
     if set(found) <= set(understood) and named and _agree(table, found, source):
         return found[0]

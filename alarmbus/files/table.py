@@ -139,9 +139,8 @@ def _distinct(header: Sequence[str]) -> list[str]:
     """Names that are safe to print and to give to polars, which takes `*` and `^...$` for patterns."""
     names: dict[str, None] = {}
     for place, written in enumerate(header, start=1):
-        name = re.sub(r"[\s\x00-\x1f\x7f-\x9f\ufeff]+", " ", written[:200]).strip().lstrip("^* ") or str(
-            place
-        )
+        printable = re.sub(r"[\s\x00-\x1f\x7f-\x9f\ufeff]+", " ", written[:200])
+        name = printable.strip().lstrip("^* ") or str(place)
         while name in names:
             name = f"{name} ({place})"
         names[name] = None

@@ -18,7 +18,7 @@ def to_utc(clock_ms: Times, series: Times, zone: ZoneInfo) -> tuple[Times, int]:
 
     Rows are in the order of their file; `series` tells the files apart.
     """
-    if zone.key == "UTC" or not len(clock_ms):
+    if not len(clock_ms):
         return clock_ms, 0
     first, second = _readings(clock_ms, zone)
     repeated = first != second

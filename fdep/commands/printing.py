@@ -48,10 +48,8 @@ def model_lines(model: Model) -> Iterator[str]:
     )
     if not model.groups:
         yield "No alarms fired together often enough to rule out chance."
-    families, groups = (
-        {family.id: family for family in model.families},
-        {each.id: each for each in model.groups},
-    )
+    families = {family.id: family for family in model.families}
+    groups = {group.id: group for group in model.groups}
     rank = 0
     for group in model.groups:
         if group.family is None:

@@ -82,9 +82,8 @@ def _scores(atlas: Atlas, tested: Backtest) -> dict[str, Tally]:
             holders[alarm].append(entry)
     scores: defaultdict[str, Tally] = defaultdict(Tally)
     for group in tested.groups:
-        for entry, shared in Counter(each for alarm in group.alarms for each in holders[alarm]).most_common(
-            1
-        ):
+        overlaps = Counter(entry for alarm in group.alarms for entry in holders[alarm])
+        for entry, shared in overlaps.most_common(1):
             if 2 * shared > len(group.alarms):
                 scores[entry].add(Tally(group.hits, group.misses))
     return scores

@@ -50,8 +50,8 @@ def sensitivity(log: AlarmLog, mining: MiningSettings) -> Sensitivity:
 
 def _cascades(matrix: Matrix, alpha: float, min_count: int) -> list[set[int]]:
     merged: defaultdict[int, set[int]] = defaultdict(set)
-    for place, group in enumerate(select_groups(matrix, alpha, min_count).groups):
-        merged[group.family if group.family >= 0 else ~place].update(group.alarms)
+    for group in select_groups(matrix, alpha, min_count).groups:
+        merged[group.family].update(group.alarms)
     return list(merged.values())
 
 

@@ -33,12 +33,8 @@ class Publisher:
         """The last that this process mined."""
         self.head: Edition | None = None
         self._rescued_ms: int | None = None
-        self._settings, self._problems, self._window, self._models = (
-            settings,
-            service.problems,
-            window,
-            models,
-        )
+        self._settings, self._problems = settings, service.problems
+        self._window, self._models = window, models
         self._model: Model | None = None
         self._job: Job | None = None
         self._failed: tuple[str, float] | None = None

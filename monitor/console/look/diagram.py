@@ -75,10 +75,8 @@ def diagram(members: Sequence[Member]) -> Diagram:
             )
         top += len(lanes) * (height + _ROW_GAP) + _BAND_GAP
 
-    right, bottom = (
-        max(box.x for box in boxes.values()) + width,
-        max(box.y for box in boxes.values()) + height,
-    )
+    right = max(box.x for box in boxes.values()) + width
+    bottom = max(box.y for box in boxes.values()) + height
     return Diagram(right + margin + 1, bottom + 1, width, height, headed, list(boxes.values()), arrows)
 
 
