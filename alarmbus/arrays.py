@@ -35,6 +35,23 @@ def distinct(values: NDArray[Any]) -> NDArray[Any]:
     return values.compress(run_starts(values))
 
 
+def order_by(*columns: NDArray[Any]) -> Ints:
+    """The rows in order of the first column, then of the next. Ties keep their order.
+
+    On long columns, sorting integers that end in the row number is twice as quick as `np.lexsort`.
+
+    >>> order_by(np.array([7, 4, 7, 4]), np.array([0.5, 0.2, 0.1, 0.2])).tolist()
+    [1, 3, 2, 0]
+    """
+    order = rows = np.arange(len(columns[0]))
+    bits = len(rows).bit_length()
+    for column in reversed(columns):
+        fits = column.dtype == np.int64 and not (column >> (63 - bits)).any()
+        ranks = column if fits else np.unique(column, return_inverse=True)[1]
+        order = order[np.sort(ranks[order] << bits | rows) & (2**bits - 1)]
+    return order
+
+
 def run_ends(starts: Flags) -> Flags:
     return np.roll(starts, -1)
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from alarmbus.arrays import Flags, Floats, Ints, first_of_run, run_ends, run_starts
+from alarmbus.arrays import Flags, Floats, Ints, first_of_run, order_by, run_ends, run_starts
 from alarmbus.forecast import (
     ALONE_KEY,
     SITE_MEMORY,
@@ -76,7 +76,7 @@ class Teacher:
         here = narrowed(overall, *link_here.known())
 
         # Of leaders that begin at the same moment, the most telling one speaks.
-        best = np.lexsort((-here, moment))[moment_starts]
+        best = order_by(moment, -here)[moment_starts]
         time_ms, came = trials.time_ms[best], trials.came[best]
         long_wait_s = np.array([each.delays_s[2] for each in links])[link]
         seen_key, seen, earlier = self._leaders_seen(trials, moment_starts, spell_starts, here, long_wait_s)
@@ -114,7 +114,8 @@ class Teacher:
         pairs, link = np.unique(trials.follower * len(self._names) + trials.leader, return_inverse=True)
         hit = link[trials.came]
         followed = np.bincount(hit)
-        delays_s = trials.delay_ms[trials.came][np.lexsort((trials.delay_ms[trials.came], hit))] / 1000
+        delays_ms = trials.delay_ms[trials.came]
+        delays_s = delays_ms[order_by(hit, delays_ms)] / 1000
         places = (np.cumsum(followed) - followed)[:, None] + np.rint(
             (followed[:, None] - 1) * [0.1, 0.5, 0.9]
         )

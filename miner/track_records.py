@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from alarmbus.arrays import Flags, Floats, Ints, fading_sums, first_of_run, run_ends, run_starts
+from alarmbus.arrays import Flags, Floats, Ints, fading_sums, first_of_run, order_by, run_ends, run_starts
 
 Keys = NDArray[np.uint64]
 
@@ -12,7 +12,7 @@ class TrackRecords:
     """Running counts of followed and cases for each key. A new case multiplies the old by `memory`."""
 
     def __init__(self, keys: Keys, time_ms: Ints, came: Flags, memory: float) -> None:
-        self._order = np.lexsort((time_ms, keys))
+        self._order = order_by(keys, time_ms)
         self._keys, self._time_ms = keys[self._order], time_ms[self._order]
         self._starts = run_starts(self._keys)
         self._first = first_of_run(self._starts)
@@ -28,9 +28,9 @@ class TrackRecords:
     def known(self, refresh_ms: int = 1) -> Floats:
         """Followed and cases before each trial, if the counts are read only once every `refresh_ms`."""
         unknown_from = first_of_run(run_starts(self._keys, self._time_ms // refresh_ms))
-        known = np.empty_like(self._counts)
-        known[:, self._order] = self._counts[:, unknown_from - 1] * (unknown_from > self._first)
-        return known
+        last_known = np.empty_like(self._order)
+        last_known[self._order] = np.where(unknown_from > self._first, unknown_from - 1, -1)
+        return np.where(last_known < 0, 0, self._counts.take(last_known, axis=1))
 
     def final(self, worth_keeping_alone: Flags | None = None) -> tuple[Keys, Floats]:
         """Each key, with its two counts after the last trial. One seen only once may be left out."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass, fields
 
 import numpy as np
 
-from alarmbus.arrays import Flags, Floats, Ints, batches, first_of_run, run_starts, spans
+from alarmbus.arrays import Flags, Floats, Ints, batches, first_of_run, order_by, run_starts, spans
 from alarmbus.forecast import MAX_CROWD
 from miner.history import History
 
@@ -60,7 +60,7 @@ class _Streams:
     def of(cls, history: History, cluster: Ints) -> "_Streams":
         alarm, time_ms = history.alarm[history.onsets], history.time_ms[history.onsets]
         stream = cluster[alarm] * len(history.log.sites) + history.site[history.onsets]
-        order = np.lexsort((time_ms, stream))
+        order = order_by(stream, time_ms)
         # One clock for all streams: long silences shrink to just over the horizon, and one parts the streams.
         silence = history.horizon_ms + 1
         gaps = np.diff(time_ms[order], prepend=0).clip(0, silence)
@@ -83,7 +83,7 @@ def _likely_links(history: History, streams: _Streams) -> tuple[Ints, Ints]:
     often = followed >= MIN_FOLLOWED
     follower, leader = np.divmod(pairs[often], alarms)
     strength = followed[often] ** 2 / np.diff(history.onset_starts)[leader]
-    order = np.lexsort((-strength, follower))
+    order = order_by(follower, -strength)
     best = order[np.arange(len(order)) - first_of_run(run_starts(follower[order])) < MAX_LEADERS]
     return leader[best], follower[best]
 
@@ -92,7 +92,7 @@ def _trials(history: History, leaders: Ints, followers: Ints, crowd: Ints, end_m
     link, onset = spans(history.onset_starts[leaders], history.onset_starts[leaders + 1])
     cue = history.onsets[onset]
     keys = history.key(followers[link], history.site[cue], history.instant[cue])
-    order = np.lexsort((leaders[link], keys))
+    order = order_by(keys, leaders[link])
     link, onset, cue, keys = link[order], onset[order], cue[order], keys[order]
 
     time_ms = history.time_ms[cue]
