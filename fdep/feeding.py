@@ -78,9 +78,8 @@ def _encoder(log: AlarmLog, key: Key, partitions: int) -> Callable[[AlarmLog], I
     @cache
     def template(alarm: int, site: int, active: bool) -> tuple[bytes, bytes, bytes, int]:
         name, place = log.names[alarm], log.sites[site]
-        before, _, after = encode(Alarm(0, name, place, active, log.info.get(name))).partition(
-            iso(0).encode()
-        )
+        at_epoch = encode(Alarm(0, name, place, active, log.info.get(name)))
+        before, _, after = at_epoch.partition(iso(0).encode())
         key_bytes = (name if key == "alarm" else place).encode()
         # Kafka's default partitioner.
         return before, after, key_bytes, (murmur2(key_bytes) & 0x7FFFFFFF) % partitions

@@ -73,9 +73,8 @@ def _read(journal: Stream, cursor: str) -> tuple[str, bytes]:
     if cursor != START and not kept:
         return START, _message("gap", {"after": cursor}, START)
     entries = journal.after(cursor, _EVENTS_AT_ONCE)
-    return entries[-1][0] if entries else cursor, b"".join(
-        _message("warning", event, at) for at, event in entries
-    )
+    messages = b"".join(_message("warning", event, at) for at, event in entries)
+    return entries[-1][0] if entries else cursor, messages
 
 
 def _message(kind: str, record: object, cursor: str) -> bytes:
