@@ -75,3 +75,5 @@ def main() -> None:
     except (FdepError, OSError) as error:
         print("fdep:", "\n".join(map(plain, str(error).split("\n"))), file=sys.stderr)
         sys.exit(2)
+    finally:
+        gc.freeze()  # Or Python would search all that was imported for cycles, several times, as it exits.
