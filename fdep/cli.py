@@ -73,6 +73,8 @@ app.add_typer(run, name="run")
 
 
 def main() -> None:
+    # NumPy reads this as it is imported. Our matrices are small, so more threads would only spin.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Alarms come in thousands and form no cycles: looking for those every 700 objects is wasted.
     gc.set_threshold(50_000, 2, 2)
     try:

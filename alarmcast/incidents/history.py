@@ -8,10 +8,9 @@ from alarmbus.arrays import first_of_run, order_by, run_starts
 from alarmbus.incident import Incident
 from alarmbus.log import AlarmLog
 from alarmbus.model import Model
-from alarmcast.incidents.forming import MAX_HORIZONS
 from alarmcast.incidents.relations import gaps_ms, in_floods
 from alarmcast.incidents.rules import JoiningRules
-from alarmcast.incidents.tracker import IncidentTracker
+from alarmcast.incidents.tracker import MAX_HORIZONS, IncidentTracker
 from alarmcast.onsets import onsets_of
 
 _ALARMS_AT_ONCE = 5_000
@@ -34,9 +33,7 @@ def _without_background(log: AlarmLog, rules: JoiningRules) -> AlarmLog:
     longest_ms = MAX_HORIZONS * rules.horizon_ms
     gap_ms = gaps_ms(log.site[onsets].astype(np.int64), log.time_ms[onsets], rules.horizon_ms)
     is_near = in_floods(gap_ms, rules.flood_ms) | (gap_ms <= 2 * rules.unfamiliar_reach_ms)
-    related = {*rules.partners, *rules.leaders_across}.union(
-        *rules.partners.values(), *rules.leaders_across.values()
-    )
+    related = rules.with_partners.union(*rules.partners.values(), *rules.leaders_across.values())
     may_join = is_onset & np.array([name in related for name in log.names], np.bool_)[log.alarm]
     may_join[onsets[is_near | np.roll(is_near, -1)]] = True
 

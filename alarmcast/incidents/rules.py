@@ -1,14 +1,13 @@
 """What a model says about incidents, in the form in which the tracker looks it up."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 
 from alarmbus.incident import Relations
-from alarmbus.model import Group, Model
+from alarmbus.model import Model
 from alarmbus.times import SECOND_MS
+from alarmcast.incidents.forming import SiteAlarm
 from alarmcast.incidents.relations import ACROSS_MS
-
-_NOWHERE: frozenset[str] = frozenset()
 
 
 class JoiningRules:
@@ -21,7 +20,8 @@ class JoiningRules:
         reach_s = relations.unfamiliar_reach_s
         self.unfamiliar_reach_ms = self.horizon_ms if reach_s is None else round(reach_s * SECOND_MS)
         self._familiar = frozenset(relations.familiar)
-        self.partners = {alarm: set(partners) for alarm, partners in relations.partners.items()}
+        self.partners = {alarm: dict.fromkeys(partners) for alarm, partners in relations.partners.items()}
+        """For each alarm, those that it joins on its own site."""
         self.neighbours: dict[str, set[str]] = {}
         for one, other in model.links:
             self.neighbours.setdefault(one, set()).add(other)
@@ -31,39 +31,49 @@ class JoiningRules:
             alarm: dict.fromkeys(partners, reach_ms) for alarm, partners in relations.partners_across.items()
         }
         """For each alarm, those that it joins on a linked site, and within how many milliseconds."""
+        self._groups: defaultdict[str, list[tuple[str, frozenset[str]]]] = defaultdict(list)
+        """By first alarm, the id and alarms of each group on one site."""
+        self._groups_across: defaultdict[str, list[tuple[str, str]]] = defaultdict(list)
+        """By leader, the id and follower of each group that crosses a link."""
         for group in model.groups:
+            first, last = group.alarms[0], group.alarms[-1]
             if group.across:
-                self.leaders_across.setdefault(group.alarms[-1], {})[group.alarms[0]] = self.horizon_ms
+                self.leaders_across.setdefault(last, {})[first] = self.horizon_ms
+                self._groups_across[first].append((group.id, last))
             else:
+                self._groups[first].append((group.id, frozenset(group.alarms)))
+                members = dict.fromkeys(group.alarms)
                 for alarm in group.alarms:
-                    self.partners.setdefault(alarm, set()).update(group.alarms)
-        self._groups_by_alarm: defaultdict[str, list[Group]] = defaultdict(list)
-        for group in model.groups:
-            self._groups_by_alarm[group.alarms[0]].append(group)
+                    self.partners.setdefault(alarm, {}).update(members)
+        self.with_partners = {*self.partners, *self.leaders_across}
+
+    def is_background(self, alarm: str) -> bool:
+        """Whether it has begun often, and has no partner on its site. Time alone joins it to nothing."""
+        return alarm in self._familiar and alarm not in self.partners
 
     def time_may_join(self, alarm: str, earlier: str, earlier_has_company: bool) -> bool:
-        """Whether nearness in time is enough to join two alarms that are not partners."""
-        familiar = [each for each in (alarm, earlier) if each in self._familiar]
-        # A familiar alarm that has no partner is background.
-        if not all(each in self.partners for each in familiar):
+        """Whether nearness in time joins an alarm that is not background to an earlier one."""
+        if self.is_background(earlier):
             return False
-        if len(familiar) < 2:
+        if alarm not in self._familiar or earlier not in self._familiar:
             return True
-        return not earlier_has_company and not self.partners[alarm].isdisjoint(self.partners[earlier])
+        return not (earlier_has_company or self.partners[alarm].keys().isdisjoint(self.partners[earlier]))
 
-    def groups_in(self, alarms: Iterable[tuple[str, str]]) -> list[str]:
-        """The ids of the groups whose alarms are all among these, each given as a site and a name."""
-        sites_of: defaultdict[str, set[str]] = defaultdict(set)
-        for site, alarm in alarms:
-            sites_of[alarm].add(site)
-        groups = (group for alarm in sites_of for group in self._groups_by_alarm.get(alarm, ()))
-        return sorted(group.id for group in groups if self._is_whole(group, sites_of))
-
-    def _is_whole(self, group: Group, sites_of: Mapping[str, set[str]]) -> bool:
-        """Whether all its alarms are on one site or, if it crosses a link, at the two ends of one."""
-        if not all(alarm in sites_of for alarm in group.alarms):
-            return False
-        first, last = sites_of[group.alarms[0]], sites_of[group.alarms[-1]]
-        if group.across:
-            return any(not last.isdisjoint(self.neighbours.get(site, _NOWHERE)) for site in first)
-        return bool(first.intersection(*(sites_of[alarm] for alarm in group.alarms)))
+    def groups_in(self, members: Iterable[SiteAlarm]) -> list[str]:
+        """The ids of the groups whose alarms all came: on one site, or at the two ends of a link."""
+        alarms_of: defaultdict[str, set[str]] = defaultdict(set)
+        for each in members:
+            alarms_of[each.site].add(each.alarm)
+        found = set()
+        for site, alarms in alarms_of.items():
+            for first in self._groups.keys() & alarms:
+                for group, wanted in self._groups[first]:
+                    if wanted <= alarms:
+                        found.add(group)
+            if site in self.neighbours:
+                beyond = set().union(*(alarms_of[each] for each in alarms_of.keys() & self.neighbours[site]))
+                for leader in self._groups_across.keys() & alarms:
+                    found.update(
+                        group for group, follower in self._groups_across[leader] if follower in beyond
+                    )
+        return sorted(found)

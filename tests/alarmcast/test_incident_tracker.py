@@ -3,6 +3,7 @@
 import random
 
 import pytest
+from msgspec import msgpack
 from msgspec.structs import replace
 
 from alarmbus.alarm import Alarm
@@ -12,6 +13,7 @@ from alarmbus.times import DAY_MS, HOUR_MS, MINUTE_MS
 from alarmcast.incidents.history import form_incidents, incidents_under
 from alarmcast.incidents.relations import learn_relations
 from alarmcast.incidents.tracker import IncidentTracker
+from alarmcast.onsets import NEVER
 from fdep.simulation.plant import simulate
 from tests.support.plants import TODAY_MS, at, log_of, past
 
@@ -140,6 +142,31 @@ def test_a_stream_with_restarts_gives_the_incidents_of_its_log_and_leaves_nothin
     assert {key: each for key, each in shown.items() if not each.merged_into} == expected != {}
     assert not any(fields.values())
     assert tracker.next_closing_ms is None
+
+
+def test_the_saved_state_stays_near_the_size_of_what_is_open_though_time_never_advances():
+    tracker, fields, most = IncidentTracker(model()), {}, 0
+    for hour in range(200):
+        tracker.observe(at(hour * 3600 + 15 * number, f"N{number}")[0] for number in range(100))
+        fields = {name: value for name, value in (fields | tracker.take_changes()).items() if value}
+        most = max(most, sum(map(len, fields.values())))
+    assert most < 120_000
+
+
+def test_a_state_saved_by_0_2_0_is_taken_up_and_replaced():
+    def saved(*names):
+        members = [["", name, "medium", TODAY_MS, [TODAY_MS, NEVER], 1] for name in names]
+        return msgpack.encode((1, msgpack.encode([members, "", names[0], *[TODAY_MS] * 4, len(names)])))
+
+    old = {"incident:9e1b4052859fe3dc": saved("A", "B"), "incident:07c3a1f6d2b8e455": saved("X")}
+    by = model(group("ABC"), group("XY"))
+    first, second = IncidentTracker(by), IncidentTracker(by)
+    first.restore(old)
+    fields = {name: value for name, value in (old | first.take_changes()).items() if value}
+    second.restore(fields)
+    second.observe(at(9, "C", "Y"))
+    assert sorted(each.alarms for each in second.take_incidents()) == [list("ABC"), list("XY")]
+    assert fields.keys().isdisjoint(old)
 
 
 @pytest.mark.parametrize("reach_s", [0, 2, 60, 1800])
