@@ -1,6 +1,7 @@
 """The few formulas of probability that the forecast and the warnings share."""
 
-from math import log1p, prod, sqrt
+from functools import lru_cache
+from math import log1p, sqrt
 
 from alarmcast.compiling import compilable
 
@@ -41,7 +42,8 @@ def wait_until(lower: float, chance: float, long_wait_s: float) -> float:
     >>> round(aged(0.9, wait_until(0.3, 0.9, 60), 60), 6)
     0.3
     """
-    return (long_wait_s + 1e-3) * sqrt(max(0, chance * (1 - lower) / (lower * (1 - chance)) - 1))
+    odds_ratio = chance * (1 - lower) / (lower * (1 - chance))
+    return (long_wait_s + 1e-3) * sqrt(odds_ratio - 1) if odds_ratio > 1 else 0
 
 
 def chance_of_any(chances: list[float]) -> float:
@@ -50,7 +52,10 @@ def chance_of_any(chances: list[float]) -> float:
     >>> chance_of_any([0.5, 0.5]), chance_of_any([])
     (0.625, 0.0)
     """
-    return (max(chances, default=0) + 1 - prod([1 - each for each in chances])) / 2
+    best, none = 0.0, 1.0
+    for each in chances:
+        best, none = each if each > best else best, none * (1 - each)
+    return (best + 1 - none) / 2
 
 
 def share_after(wait_s: float, delays_s: tuple[float, float, float], horizon_s: float) -> float:
@@ -59,14 +64,20 @@ def share_after(wait_s: float, delays_s: tuple[float, float, float], horizon_s: 
     >>> share_after(0, (10, 20, 60), 1800), round(share_after(40, (10, 20, 60), 1800), 2)
     (1.0, 0.25)
     """
-    from_s, from_share = 0.0, 1.0
-    for to_s, to_share in zip((*delays_s, horizon_s), (0.9, 0.5, 0.1, _RAREST), strict=True):
-        if wait_s <= to_s:
-            # Delays spread evenly on a logarithmic scale, far more than on a plain one.
-            way = (log1p(wait_s) - log1p(from_s)) / (log1p(to_s) - log1p(from_s) or 1)
-            return from_share + (to_share - from_share) * way
-        from_s, from_share = to_s, to_share
-    return _RAREST
+    short_s, usual_s, long_s = delays_s
+    if wait_s <= short_s:
+        from_s, to_s, from_share, to_share = 0.0, short_s, 1.0, 0.9
+    elif wait_s <= usual_s:
+        from_s, to_s, from_share, to_share = short_s, usual_s, 0.9, 0.5
+    elif wait_s <= long_s:
+        from_s, to_s, from_share, to_share = usual_s, long_s, 0.5, 0.1
+    elif wait_s <= horizon_s:
+        from_s, to_s, from_share, to_share = long_s, horizon_s, 0.1, _RAREST
+    else:
+        return _RAREST
+    # Delays spread evenly on a logarithmic scale, far more than on a plain one.
+    start = log1p(from_s)
+    return from_share + (to_share - from_share) * ((log1p(wait_s) - start) / (log1p(to_s) - start or 1))
 
 
 def notice_after_waiting(
@@ -84,13 +95,20 @@ def notice_after_waiting(
     >>> [round(notice_after_waiting(0.9, 0.2, (1, 5, 600), waited_s, 60, 1800), 2) for waited_s in (0, 60)]
     [0.18, 0.51]
     """
-    at_notice = share_after(notice_s, delays_s, horizon_s)
-    now, later = (
-        share_after(waited_s, delays_s, horizon_s),
-        share_after(waited_s + notice_s, delays_s, horizon_s),
-    )
+    at_notice, now, later = _shares_left(delays_s, waited_s, notice_s, horizon_s)
     if waited_s < notice_s:
         still_to_come = notice_share + (1 - notice_share) * (now - at_notice) / (1 - at_notice or 1)
     else:
         still_to_come = notice_share * now / at_notice
     return chance * notice_share * later / at_notice / (1 - chance + chance * still_to_come)
+
+
+@lru_cache(maxsize=1 << 12)
+def _shares_left(
+    delays_s: tuple[float, float, float], waited_s: float, notice_s: float, horizon_s: float
+) -> tuple[float, float, float]:
+    return (
+        share_after(notice_s, delays_s, horizon_s),
+        share_after(waited_s, delays_s, horizon_s),
+        share_after(waited_s + notice_s, delays_s, horizon_s),
+    )

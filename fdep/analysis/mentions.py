@@ -1,7 +1,7 @@
 """What a replay told operators, as one table. A mention is one event that expects one alarm."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,12 +11,20 @@ from alarmbus.log import AlarmLog
 from alarmbus.model import Model
 from alarmbus.settings import Settings
 from alarmbus.settings.warnings import WarningSettings
-from alarmbus.times import to_ms
-from alarmbus.warning import WarningEvent
 from fdep.analysis.replay import Timeline
 from monitor.matcher import Matcher
+from monitor.matcher.open_warning import OpenWarning
 
-_MOST_EVENTS_HELD = 5000
+_MOST_IN_LISTS = 100_000
+_EVENT_COLUMNS = pl.Schema(
+    {
+        "time_ms": pl.Int64(),
+        "site": pl.Categorical(),
+        "warning": pl.Categorical(),
+        "announced": pl.Boolean(),
+        "mentions": pl.Int64(),
+    }
+)
 
 
 @dataclass(frozen=True)
@@ -38,23 +46,20 @@ def replay_policies(
     progress: Callable[[float], None],
 ) -> Replayed:
     """One replay, in which every policy judges the same forecast."""
-    timeline, matcher = Timeline(log, settings, since_ms, model), Matcher(settings)
-    own: list[WarningEvent] = []
-    policies = [own, *map(matcher.add_policy, others)]
+    timeline = Timeline(log, settings, since_ms, model)
+    policies = [(bars, _Mentions(policy)) for policy, bars in enumerate((settings.warnings, *others))]
+    matcher = Matcher(settings, policies)
     timeline.prepare(matcher)
     members: defaultdict[str, dict[str, None]] = defaultdict(dict)
-    tables = []
     for current, stretch in timeline.stretches(timeline.end_ms, progress):
         for group in current.groups:
             members[group.id].update(dict.fromkeys((*group.alarms, *group.companions)))
         matcher.use(current)
-        own += matcher.observe(stretch)
-        if sum(map(len, policies)) > _MOST_EVENTS_HELD:
-            tables.append(_take_mentions(policies))
-    own += matcher.finish()
-    tables.append(_take_mentions(policies))
+        matcher.observe(stretch)
+    matcher.finish()
+    mentions = pl.concat([part for _, each in policies for part in each.tables()], rechunk=True)
     alarms_of = {group: list(held) for group, held in members.items()}
-    return Replayed(timeline.since_ms, pl.concat(tables, rechunk=True), alarms_of, timeline.model)
+    return Replayed(timeline.since_ms, mentions, alarms_of, timeline.model)
 
 
 def at_threshold(settings: Settings, min_probability: float) -> WarningSettings:
@@ -63,30 +68,44 @@ def at_threshold(settings: Settings, min_probability: float) -> WarningSettings:
     return settings.warnings.model_copy(update=changes)
 
 
-def _take_mentions(policies: Sequence[list[WarningEvent]]) -> pl.DataFrame:
-    """Empties the lists of events, which take far more memory than the table does."""
-    told = [
-        (policy, event)
-        for policy, events in enumerate(policies)
-        for event in events
-        if event.silenced != "maintenance"
-    ]
-    for events in policies:
-        events.clear()
-    expected = [each for _, event in told for each in event.expected]
-    by_event = {
-        "policy": pl.Series([policy for policy, _ in told], dtype=pl.Int32),
-        "time_ms": pl.Series([to_ms(event.time) for _, event in told], dtype=pl.Int64),
-        "site": pl.Series([event.site for _, event in told], dtype=pl.Categorical),
-        "warning": pl.Series([event.id for _, event in told], dtype=pl.Categorical),
-        "announced": pl.Series([event.announced for _, event in told], dtype=pl.Boolean),
-    }
-    rows = np.repeat(np.arange(len(told)), [len(event.expected) for _, event in told])
-    return pl.DataFrame(
-        {
-            **{name: column.gather(rows) for name, column in by_event.items()},
-            "alarm": pl.Series([each.alarm for each in expected], dtype=pl.Categorical),
-            "probability": pl.Series([each.probability for each in expected], dtype=pl.Float64),
-            "group": pl.Series([each.group for each in expected], dtype=pl.Categorical),
-        }
-    )
+class _Mentions:
+    """Listens to one policy. It notes only what is scored, at a fraction of the cost of whole events."""
+
+    def __init__(self, policy: int) -> None:
+        self._policy = policy
+        self._tables: list[pl.DataFrame] = []
+        self._empty_lists()
+
+    def told(self, warning: OpenWarning, time_ms: int, stated: Mapping[str, float]) -> None:
+        if not stated or warning.silenced == "maintenance":
+            return
+        expecting = warning.expecting
+        self._events.append((time_ms, warning.site, warning.id, warning.silenced is None, len(stated)))
+        self._alarms += stated
+        self._probabilities += stated.values()
+        self._groups += [expecting[alarm].pair.group for alarm in stated]
+        if len(self._alarms) > _MOST_IN_LISTS:
+            self.tables()
+
+    def closed(self, warning: OpenWarning, time_ms: int) -> None:
+        pass
+
+    def tables(self) -> list[pl.DataFrame]:
+        """Moves the lists into one more table, which takes far less memory."""
+        events = pl.DataFrame(self._events, _EVENT_COLUMNS, orient="row")
+        rows = np.repeat(np.arange(len(events)), events["mentions"].to_numpy())
+        table = events.drop("mentions")[rows].with_columns(
+            policy=pl.lit(self._policy, pl.Int32),
+            alarm=pl.Series(self._alarms, dtype=pl.Categorical),
+            probability=pl.Series(self._probabilities, dtype=pl.Float64),
+            group=pl.Series(self._groups, dtype=pl.Categorical),
+        )
+        self._tables.append(table)
+        self._empty_lists()
+        return self._tables
+
+    def _empty_lists(self) -> None:
+        self._events: list[tuple[int, str, str, bool, int]] = []
+        self._alarms: list[str] = []
+        self._probabilities: list[float] = []
+        self._groups: list[str] = []

@@ -1,7 +1,7 @@
 """A model, arranged for looking up one alarm at a time."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from weakref import WeakSet
 
@@ -9,6 +9,8 @@ from alarmbus.alarm import DEFAULT_PRIORITY, Priority
 from alarmbus.forecast import Pair, unknown_delays_s
 from alarmbus.model import Model
 from alarmcast.forecaster import Plan
+
+_NO_ALARMS: frozenset[str] = frozenset()
 
 
 class ModelIndex:
@@ -40,8 +42,14 @@ class ModelIndex:
 
     def kin(self, group_id: str) -> frozenset[str]:
         """The members and companions of a group's family, or its own. Empty if it has left the model."""
-        group = self.groups.get(group_id)
-        return self._kin[group.family or group.id] if group else frozenset()
+        return self._kin.get(group_id, _NO_ALARMS)
+
+    def is_kin(self, alarm: str, group_ids: Iterable[str]) -> bool:
+        kin = self._kin
+        for each in group_ids:  # noqa: SIM110 A generator costs three times as much.
+            if alarm in kin.get(each, _NO_ALARMS):
+                return True
+        return False
 
     @cached_property
     def followers(self) -> defaultdict[str, set[str]]:
@@ -57,7 +65,8 @@ class ModelIndex:
         kin: defaultdict[str, list[str]] = defaultdict(list)
         for group in self.model.groups:
             kin[group.family or group.id] += group.alarms + group.companions
-        return {entry: frozenset(alarms) for entry, alarms in kin.items()}
+        by_entry = {entry: frozenset(alarms) for entry, alarms in kin.items()}
+        return {group.id: by_entry[group.family or group.id] for group in self.model.groups}
 
     def _unproven(self) -> Iterator[Pair]:
         forecast = self.model.forecast

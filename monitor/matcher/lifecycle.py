@@ -1,11 +1,11 @@
 """Gathers one cascade's expectations into one warning, and decides what is told of it, and when."""
 
-from collections.abc import Container, Iterable
+from collections.abc import Container, Iterable, Mapping, Sequence
 from heapq import heapify, heappop, heappush
 from operator import attrgetter
+from typing import Protocol
 
-from alarmbus.alarm import highest
-from alarmbus.warning import Silence, WarningEvent
+from alarmbus.warning import Silence
 from monitor.matcher.index import ModelIndex
 from monitor.matcher.open_warning import FLOOD_PACE_MS, FLOOD_SIZE, Expectation, OpenWarning
 from monitor.matcher.policy import Policy
@@ -14,14 +14,32 @@ from monitor.matcher.saved import Saved, SiteKey
 from monitor.matcher.scorekeeper import Scorekeeper
 from monitor.matcher.silencing import Silencing
 
+_probability = attrgetter("probability")
+_age = attrgetter("raised_ms", "id")
+
+
+class Listener(Protocol):
+    """Hears all that is told of the warnings. It may keep nothing that it is handed, as that changes."""
+
+    def told(self, warning: OpenWarning, time_ms: int, stated: Mapping[str, float]) -> None:
+        """`stated` has the probability of each alarm that is now expected."""
+
+    def closed(self, warning: OpenWarning, time_ms: int) -> None: ...
+
 
 class Lifecycle:
-    """The open warnings under one policy. Their events gather in `events`."""
+    """The open warnings under one policy."""
 
-    def __init__(self, policy: Policy, predictor: Predictor, silencing: Silencing) -> None:
-        self.policy, self.score = policy, Scorekeeper()
+    def __init__(
+        self,
+        policy: Policy,
+        predictor: Predictor,
+        silencing: Silencing,
+        listener: Listener,
+        score: Scorekeeper | None = None,
+    ) -> None:
+        self.policy, self._listener, self._score = policy, listener, score
         self.open = Saved[SiteKey, OpenWarning]("warning", SiteKey, OpenWarning)
-        self.events: list[WarningEvent] = []
         self._predictor, self._silencing = predictor, silencing
         self._by_site: dict[str, list[OpenWarning]] = {}
         self._deadlines: list[tuple[int, SiteKey]] = []
@@ -70,26 +88,26 @@ class Lifecycle:
             elif self._silencing.any_maintenance:
                 self._schedule(warning, site_ms)
 
-    def step(self, moment: Moment, index: ModelIndex) -> None:
-        """Takes in the onsets of one moment, and what they lead one to expect."""
+    def step(self, moment: Moment, plant_ms: int, index: ModelIndex) -> None:
+        """Takes in a moment's onsets, and what they lead one to expect. `plant_ms` is when that was."""
+        if self._deadlines and self._deadlines[0][0] < plant_ms:
+            self.pass_time(plant_ms)
         site, now_ms = moment.site, moment.time_ms
-        for alarm in (*moment.onsets, *moment.late_onsets):
-            if (site, alarm) in self.score.open:
-                scored = not self._silencing.in_maintenance(site, alarm, now_ms)
-                self.score.began((site, alarm), now_ms, index.horizon_ms, scored)
-        if not moment.candidates and site not in self._by_site:
+        if self._score:
+            self._settle(moment, self._score)
+        if site not in self._by_site and moment.peak < self.policy.floor:
             return
 
-        touched = self._see(moment, index)
+        touched = self._see(moment, index) if moment.onsets else {}
         with_news = set()
-        expectations = self.policy.expectations(moment, self._expected_on(site))
-        on_site = self._by_site.get(site, ())
-        fresh = [each for each in expectations if not _revise(on_site, each, touched) and each.likely]
-        for expectation in sorted(fresh, key=attrgetter("probability"), reverse=True):
-            warning = self._home_of(site, expectation, index)
-            warning.expect(expectation)
-            touched[warning.id] = warning
-            with_news.add(warning.id)
+        if moment.peak >= self.policy.floor:
+            on_site = self._by_site.get(site, ())
+            expectations = self.policy.expectations(moment, _expected_by(on_site))
+            for expectation in sorted(_fresh(expectations, on_site, touched), key=_probability, reverse=True):
+                warning = self._home_of(site, expectation, index)
+                warning.expect(expectation)
+                touched[warning.id] = warning
+                with_news.add(warning.id)
 
         for warning in touched.values():
             warning.family, warning.model = index.family_of(warning.groups[0]), index.model.version
@@ -104,6 +122,13 @@ class Lifecycle:
             else:
                 self._tell(warning, now_ms)
 
+    def _settle(self, moment: Moment, score: Scorekeeper) -> None:
+        site, now_ms = moment.site, moment.time_ms
+        for alarm in (*moment.onsets, *moment.late_onsets):
+            if (site, alarm) in score.open:
+                scored = not self._silencing.in_maintenance(site, alarm, now_ms)
+                score.began((site, alarm), now_ms, self._horizon_ms, scored)
+
     def _see(self, moment: Moment, index: ModelIndex) -> dict[str, OpenWarning]:
         """Shows the onsets to the site's warnings, and returns those that they belong to."""
         touched = {}
@@ -113,25 +138,15 @@ class Lifecycle:
                 self._close(warning, moment.time_ms)
                 continue
             for alarm in moment.onsets:
-                if alarm in warning.promised or any(alarm in index.kin(group) for group in warning.groups):
+                if alarm in warning.promised or index.is_kin(alarm, warning.groups):
                     warning.see(alarm, moment.time_ms)
                     touched[warning.id] = warning
         return touched
 
-    def _expected_on(self, site: str) -> Container[str]:
-        on_site = self._by_site.get(site, ())
-        return (
-            on_site[0].expecting
-            if len(on_site) == 1
-            else {alarm for each in on_site for alarm in each.expecting}
-        )
-
     def _home_of(self, site: str, expectation: Expectation, index: ModelIndex) -> OpenWarning:
         pair, now_ms = expectation.pair, expectation.time_ms
         for warning in self._by_site.get(site, ()):
-            if warning.has_seen_leader(expectation) or any(
-                pair.follower in index.kin(each) for each in warning.groups
-            ):
+            if warning.has_seen_leader(expectation) or index.is_kin(pair.follower, warning.groups):
                 return warning
         seen = self._predictor.recent_onsets(site, index.kin(pair.group), now_ms)
         warning = OpenWarning.start(site, now_ms, expectation, seen)
@@ -143,29 +158,26 @@ class Lifecycle:
     def _tell(self, warning: OpenWarning, now_ms: int, told_ms: int | None = None) -> None:
         """`told_ms` is later than `now_ms` for a change that was held back."""
         horizon_ms = self._horizon_ms
-        expected = warning.still_expected(now_ms, horizon_ms)
+        stated = warning.restate(now_ms, horizon_ms)
         in_service = self._outside_maintenance(warning, now_ms)
-        if in_service and len(in_service) < len(expected):
-            expected = [each for each in expected if each.alarm in in_service]
-        if expected:
-            expected.sort(key=attrgetter("eta_s"))
-            warning.priority = highest({each.priority for each in expected})
-            warning.peak_priority = highest((warning.peak_priority, warning.priority))
+        if in_service and len(in_service) < len(stated):
+            stated = {alarm: stated[alarm] for alarm in in_service}
+        if stated:
+            warning.prioritise((in_service or warning.expecting).values())
 
         warning.silenced = self._silence_of(warning, in_service, now_ms)
-        if warning.silenced is None and expected and not self._was_just_announced(warning, now_ms):
+        if warning.silenced is None and stated and not warning.was_just_announced(now_ms, horizon_ms):
             warning.announced_ms = now_ms
-        if in_service:
-            muted = warning.silenced in ("muted", "shelved")
-            self.score.predicted(warning.site, expected, now_ms, horizon_ms, muted)
+        if self._score and in_service:
+            self._score.predicted(warning, stated, now_ms, horizon_ms)
         warning.told_ms, warning.untold_ms = told_ms or now_ms, None
-        if warning.review_ms is not None:
+        if (review_ms := warning.review_ms) is not None:
             if warning.silenced == "too_soon":
-                in_time_ms = self.policy.next_notice_ms(in_service.values(), now_ms, horizon_ms)
-                warning.review_ms = min(warning.review_ms, in_time_ms or warning.review_ms)
-            warning.review_ms = max(warning.review_ms, warning.told_ms + FLOOD_PACE_MS)
+                review_ms = self.policy.next_notice_ms(in_service.values(), now_ms, review_ms, horizon_ms)
+            warning.review_ms = max(review_ms, warning.told_ms + FLOOD_PACE_MS)
         self._schedule(warning, warning.told_ms)
-        self.events.append(warning.event(now_ms, expected))
+        self._listener.told(warning, now_ms, stated)
+        warning.seq += 1
 
     def _outside_maintenance(self, warning: OpenWarning, now_ms: int) -> dict[str, Expectation]:
         if not self._silencing.any_maintenance:
@@ -185,13 +197,12 @@ class Lifecycle:
         # With nothing left to expect there is no news, so it stays announced or in maintenance as it was.
         if not in_service and (warning.expecting or warning.silenced == "maintenance"):
             return "maintenance"
-        if self._was_just_announced(warning, now_ms) or (not in_service and warning.announced_ms is not None):
+        horizon_ms = self._horizon_ms
+        if warning.was_just_announced(now_ms, horizon_ms) or (
+            not in_service and warning.announced_ms is not None
+        ):
             return None
-        return None if self.policy.gives_notice(in_service.values(), now_ms, self._horizon_ms) else "too_soon"
-
-    def _was_just_announced(self, warning: OpenWarning, now_ms: int) -> bool:
-        """An announcement holds for a horizon. A warning that lasts longer has to earn the next."""
-        return warning.announced_ms is not None and now_ms - warning.announced_ms < self._horizon_ms
+        return None if self.policy.gives_notice(in_service.values(), now_ms, horizon_ms) else "too_soon"
 
     @property
     def _horizon_ms(self) -> int:
@@ -205,7 +216,7 @@ class Lifecycle:
         self._by_site[warning.site].remove(warning)
         if not self._by_site[warning.site]:
             del self._by_site[warning.site]
-        self.events.append(warning.event(time_ms, [], closing=True))
+        self._listener.closed(warning, time_ms)
 
     def _schedule(self, warning: OpenWarning, now_ms: int) -> None:
         if change_ms := self._silencing.next_change_ms(warning.site, now_ms):
@@ -220,20 +231,29 @@ class Lifecycle:
         return self._predictor.behind_ms.get(warning.site, 0)
 
 
-def _age(warning: OpenWarning) -> tuple[int, str]:
-    return warning.raised_ms, warning.id
+def _expected_by(on_site: Sequence[OpenWarning]) -> Container[str]:
+    return (
+        on_site[0].expecting if len(on_site) == 1 else {alarm for each in on_site for alarm in each.expecting}
+    )
 
 
-def _revise(on_site: Iterable[OpenWarning], new: Expectation, touched: dict[str, OpenWarning]) -> bool:
-    """If a warning already expects this alarm it keeps it, so that no two ever expect the same one."""
-    for warning in on_site:
-        if old := warning.expecting.get(new.pair.follower):
-            # A weak leader is no news beside a strong one that is still in time.
-            if new.likely or new.chance >= old.aged(old.chance, new.time_ms):
-                warning.expect(new)
-                touched[warning.id] = warning
-            return True
-    return False
+def _fresh(
+    expectations: Iterable[Expectation], on_site: Sequence[OpenWarning], touched: dict[str, OpenWarning]
+) -> list[Expectation]:
+    """Those that are likely and new. The others revise the warning that expects their alarm, if one does."""
+    fresh = []
+    for new in expectations:
+        for warning in on_site:
+            if old := warning.expecting.get(new.pair.follower):
+                # A weak leader is no news beside a strong one that is still in time.
+                if new.likely or new.chance >= old.chance_left(new.time_ms):
+                    warning.expect(new)
+                    touched[warning.id] = warning
+                break
+        else:
+            if new.likely:
+                fresh.append(new)
+    return fresh
 
 
 def _may_go_on(warning: OpenWarning, index: ModelIndex) -> bool:

@@ -1,7 +1,7 @@
 """Alarms in, warning events out: the predictor and the warnings' lifecycle, on one clock."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from msgspec import convert, msgpack
@@ -16,11 +16,13 @@ from alarmbus.times import DAY_MS, MINUTE_MS, span_ms
 from alarmbus.upgrades import upgraded_matcher_state
 from alarmbus.warning import Tally, WarningEvent
 from alarmcast.onsets import NEVER
+from monitor.matcher.events import EventWriter
 from monitor.matcher.index import ModelIndex
-from monitor.matcher.lifecycle import Lifecycle
+from monitor.matcher.lifecycle import Lifecycle, Listener
 from monitor.matcher.policy import Policy
 from monitor.matcher.predictor import Predictor, StreamPosition
 from monitor.matcher.saved import Saved
+from monitor.matcher.scorekeeper import Scorekeeper
 from monitor.matcher.silencing import Silencing
 
 STATE_FORMAT = 2
@@ -31,26 +33,27 @@ _SETTLE_EVERY_MS = MINUTE_MS
 class Matcher:
     """Give it every alarm of the sites that it watches, in time order as far as that is possible."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, policies: Sequence[tuple[WarningSettings, Listener]] = ()) -> None:
+        """`policies` share one forecast. Their listeners take the place of the events and the score."""
         self.silences = Silences()
         self.stale_before_ms: int | None = None
         """The wall clock, if any. A warning that expired before it is stale, and shelves end by it."""
         self._index: ModelIndex | None = None
         self._predictor = Predictor(span_ms(settings.warnings.max_lateness))
         self._silencing = Silencing(settings)
-        self._lifecycles: list[Lifecycle] = []
-        self.add_policy(settings.warnings)
+        self._events, self._score = EventWriter(), Scorekeeper()
+        self._lifecycles = [
+            Lifecycle(
+                Policy(bars), self._predictor, self._silencing, listener, None if policies else self._score
+            )
+            for bars, listener in policies or [(settings.warnings, self._events)]
+        ]
         self._own = self._lifecycles[0]
+        self._floor = min(each.policy.floor for each in self._lifecycles)
         self._unsaved: dict[str, bytes | None] = {}
         self._saved_position = b""
         self._review_at_ms: int | None = None
         self._settle_at_ms = NEVER
-
-    def add_policy(self, settings: WarningSettings) -> list[WarningEvent]:
-        """Returns a list that fills with the events of other bars, from the same forecast. Call it first."""
-        self._lifecycles.append(Lifecycle(Policy(settings), self._predictor, self._silencing))
-        self._floor = min(each.policy.floor for each in self._lifecycles)
-        return self._lifecycles[-1].events
 
     @property
     def model(self) -> Model | None:
@@ -109,7 +112,7 @@ class Matcher:
     def take_score(self) -> tuple[dict[str, Tally], Tally, int]:
         """Since the last call: settled predictions by group and in total, and the onsets of all alarms."""
         onsets, self._predictor.onset_count = self._predictor.onset_count, 0
-        return *self._own.score.take(), onsets
+        return *self._score.take(), onsets
 
     def take_changes(self) -> dict[str, bytes | None]:
         """The fields of the state that have changed since the last call. None means removed."""
@@ -131,7 +134,7 @@ class Matcher:
             old, fields = fields, upgraded_matcher_state(fields)
             self._unsaved = {**dict.fromkeys(old), **fields}
         self._predictor.restore(fields, convert(msgpack.decode(fields[_POSITION_FIELD])[1], StreamPosition))
-        for part in (self._own.open, self._own.score.open, self._silencing.switches):
+        for part in (self._own.open, self._score.open, self._silencing.switches):
             part.restore(fields)
         self._own.reindex()
         self._review_at_ms = NEVER
@@ -140,19 +143,15 @@ class Matcher:
 
     @property
     def _saved(self) -> tuple[Saved[Any, Any], ...]:
-        predictor, own = self._predictor, self._own
-        return (
-            predictor.recent.blocks,
-            predictor.clocks_ms,
-            own.open,
-            own.score.open,
-            self._silencing.switches,
-        )
+        recent, clocks_ms = self._predictor.recent.blocks, self._predictor.clocks_ms
+        return recent, clocks_ms, self._own.open, self._score.open, self._silencing.switches
 
     def _take_up(self, index: ModelIndex) -> None:
-        self._predictor.use(index, (alarm for each in self._lifecycles for _, alarm in each.score.open))
+        awaited = {alarm for _, alarm in self._score.open}
         for lifecycle in self._lifecycles:
             lifecycle.policy.use(index)
+            awaited.update(*(warning.promised for warning in lifecycle.open.values()))
+        self._predictor.use(index, awaited)
         self._apply_silences()
 
     def _heed_people(self) -> None:
@@ -189,8 +188,7 @@ class Matcher:
                 # A moment without onsets is by the clock of a linked site.
                 now_ms = moment.time_ms + (behind_ms.get(moment.site, 0) if moment.onsets else 0)
                 for lifecycle in self._lifecycles:
-                    lifecycle.pass_time(now_ms)
-                    lifecycle.step(moment, self._index)
+                    lifecycle.step(moment, now_ms, self._index)
 
     def _events_until(self, now_ms: int) -> list[WarningEvent]:
         wall_ms = self.stale_before_ms or now_ms
@@ -204,8 +202,6 @@ class Matcher:
         if now_ms >= self._settle_at_ms:
             self._settle_at_ms = now_ms + _SETTLE_EVERY_MS
             slowest_ms = now_ms - max(self._predictor.behind_ms.values(), default=0)
-            for lifecycle in self._lifecycles:
-                lifecycle.score.settle_before(slowest_ms, self._predictor.position.horizon_ms)
+            self._score.settle_before(slowest_ms, self._predictor.position.horizon_ms)
             self._predictor.tidy(slowest_ms)
-        events, self._own.events = self._own.events, []
-        return events
+        return self._events.take()

@@ -1,6 +1,6 @@
 """Which followers are likely enough to warn of, and which warnings are worth an interruption."""
 
-from collections.abc import Collection, Container
+from collections.abc import Collection, Container, Iterable
 from math import inf
 
 from msgspec import Struct
@@ -8,7 +8,7 @@ from msgspec import Struct
 from alarmbus.alarm import Priority
 from alarmbus.forecast import MIN_FOLLOWED, Pair
 from alarmbus.settings.warnings import WarningSettings
-from alarmcast.chances import chance_of_any, notice_after_waiting, share_after
+from alarmcast.chances import aged, chance_of_any, notice_after_waiting, share_after
 from monitor.matcher.index import ModelIndex
 from monitor.matcher.open_warning import Expectation
 from monitor.matcher.predictor import Moment
@@ -42,61 +42,75 @@ class Policy:
         default = LOWEST_BAR if settings.min_probability is None else settings.min_probability
         self.floor = min([default, *settings.min_probability_by_priority.values()])
         """No follower is expected at a lower probability."""
+        self._second_looks_ms = [round(1000 * share * self._notice_s) for share in _SECOND_LOOKS]
         self._terms: dict[int, _Terms] = {}
 
     def use(self, index: ModelIndex) -> None:
         self._index, self._terms = index, {}
 
-    def expectations(self, moment: Moment, expected: Container[str]) -> list[Expectation]:
+    def expectations(self, moment: Moment, expected: Container[str]) -> Iterable[Expectation]:
         """For the followers that are likely enough, or are `expected` already."""
         found: dict[str, Expectation] = {}
-        for leader_site, (_, pair, probability, notice_share, chance, peak, by_site) in moment.candidates:
-            if peak < self.floor:
+        floor, known = self.floor, self._terms
+        for leader_site, (_, number, probability, notice_share, chance, peak, by_site) in moment.candidates:
+            if peak < floor:
                 continue
-            terms = self._terms.get(pair) or self._terms.setdefault(pair, self._terms_of(pair))
-            follower, probability = terms.pair.follower, round(probability * 1000) / 1000
+            terms = known.get(number) or known.setdefault(number, self._terms_of(number))
+            pair, probability = terms.pair, round(probability * 1000) / 1000
             likely = probability >= terms.expect_at + terms.extra_if_at_once * (1 - notice_share)
-            if not (likely or follower in expected):
+            if not (likely or pair.follower in expected):
                 continue
-            if follower not in found or probability > found[follower].probability:
-                found[follower] = Expectation(
-                    terms.pair,
-                    leader_site if terms.pair.across else None,
+            if pair.follower not in found or probability > found[pair.follower].probability:
+                notice_share *= terms.notice_factor
+                found[pair.follower] = Expectation(
+                    pair,
+                    leader_site if pair.across else None,
                     moment.time_ms,
                     probability,
-                    min(1, notice_share * terms.notice_factor),
+                    notice_share if notice_share < 1 else 1,
                     chance,
                     by_site,
                     terms.priority,
                     likely,
                     terms.withdraw_below,
                 )
-        return list(found.values())
+        return found.values()
 
-    def gives_notice(self, expectations: Collection[Expectation], now_ms: int, horizon_ms: int) -> bool:
+    def gives_notice(self, expectations: Iterable[Expectation], now_ms: int, horizon_ms: int) -> bool:
         """Whether some expected alarm is likely to come, but not before the notice has passed."""
-        if not self._notice_s:
+        notice_s = self._notice_s
+        if not notice_s:
             return True
         comes, leaves_notice = [], []
         for each in expectations:
-            if (left := each.aged(each.probability, now_ms)) < each.withdraw_below:
+            left, waited_s = each.probability, (now_ms - each.time_ms) / 1000
+            if waited_s > 0:
+                left = aged(left, waited_s, each.pair.delays_s[2])
+            if left < each.withdraw_below:
                 continue
-            chance = each.probability * each.notice_share
-            if now_ms > each.time_ms:
-                spans_s = (now_ms - each.time_ms) / 1000, self._notice_s, horizon_ms / 1000
+            if waited_s > 0:
                 chance = notice_after_waiting(
-                    each.probability, each.notice_share, each.pair.delays_s, *spans_s
+                    each.probability,
+                    each.notice_share,
+                    each.pair.delays_s,
+                    waited_s,
+                    notice_s,
+                    horizon_ms / 1000,
                 )
-            comes.append(max(left, chance))
+            else:
+                chance = left * each.notice_share
+            comes.append(left if left > chance else chance)
             leaves_notice.append(chance)
         return chance_of_any(leaves_notice) >= NOTICE_BAR and chance_of_any(comes) >= TRUTH_BAR
 
     def next_notice_ms(
-        self, expectations: Collection[Expectation], now_ms: int, horizon_ms: int
-    ) -> int | None:
-        """When it will give notice after all: an alarm that has not come at once may well take its time."""
-        looks_ms = (now_ms + round(1000 * share * self._notice_s) for share in _SECOND_LOOKS)
-        return next((each for each in looks_ms if self.gives_notice(expectations, each, horizon_ms)), None)
+        self, expectations: Collection[Expectation], now_ms: int, before_ms: int, horizon_ms: int
+    ) -> int:
+        """When it will give notice after all, or else `before_ms`. A late alarm may well take its time."""
+        for wait_ms in self._second_looks_ms:
+            if now_ms + wait_ms < before_ms and self.gives_notice(expectations, now_ms + wait_ms, horizon_ms):
+                return now_ms + wait_ms
+        return before_ms
 
     def _terms_of(self, number: int) -> _Terms:
         settings, forecast = self._settings, self._index.model.forecast

@@ -31,6 +31,8 @@ class Moment(Struct, gc=False):
     late_onsets: list[str] = []
     candidates: list[tuple[str, Candidate]] = []
     """Each with its leader's site."""
+    peak: float = -1
+    """The highest peak among them."""
 
 
 class StreamPosition(Struct, array_like=True):
@@ -123,14 +125,12 @@ class Predictor:
             moment = moment_of(row, site)
             (moment.onsets if kind == ONSET else moment.late_onsets).append(name)
         chosen = cases.compress(cases["speaks"] & (cases["peak"] >= np.float64(floor)))
-        if len(chosen):
-            for site_number, candidate in zip(
-                chosen["site"].tolist(), chosen[_CANDIDATE].tolist(), strict=True
-            ):
-                row = candidate[0]
-                moment_of(row, forecaster.site_names[site_number]).candidates.append(
-                    (rows[row][1], candidate)
-                )
+        for site_number, candidate in zip(chosen["site"].tolist(), chosen[_CANDIDATE].tolist(), strict=True):
+            row, peak = candidate[0], candidate[5]
+            moment = moment_of(row, forecaster.site_names[site_number])
+            moment.candidates.append((rows[row][1], candidate))
+            if peak > moment.peak:
+                moment.peak = peak
         return [moments[key] for key in sorted(moments)]
 
     def note(self, moment: Moment) -> None:

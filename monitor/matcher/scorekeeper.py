@@ -11,7 +11,8 @@ from collections.abc import Iterable
 from msgspec import Struct
 
 from alarmbus.times import MINUTE_MS
-from alarmbus.warning import Expected, Tally
+from alarmbus.warning import Tally
+from monitor.matcher.open_warning import OpenWarning
 from monitor.matcher.saved import Saved, SiteKey
 
 
@@ -34,11 +35,10 @@ class Scorekeeper:
         self._by_group, self._total = defaultdict(Tally), Tally()
         return taken
 
-    def predicted(
-        self, site: str, expected: Iterable[Expected], time_ms: int, horizon_ms: int, muted: bool
-    ) -> None:
-        for each in expected:
-            prediction = self.open.get(key := (site, each.alarm))
+    def predicted(self, warning: OpenWarning, alarms: Iterable[str], time_ms: int, horizon_ms: int) -> None:
+        muted = warning.silenced in ("muted", "shelved")
+        for alarm in alarms:
+            prediction = self.open.get(key := (warning.site, alarm))
             if prediction and time_ms - (last_ms := prediction.times_ms[-1]) <= horizon_ms:
                 prediction.times_ms.append(time_ms if time_ms > last_ms else last_ms)
                 prediction.muted &= muted
@@ -46,7 +46,7 @@ class Scorekeeper:
             else:
                 if prediction:
                     self._missed(prediction, horizon_ms)
-                self.open.put(key, Prediction(each.group, [time_ms], muted))
+                self.open.put(key, Prediction(warning.expecting[alarm].pair.group, [time_ms], muted))
 
     def began(self, key: SiteKey, time_ms: int, horizon_ms: int, scored: bool) -> None:
         """For an alarm with an open prediction. An onset that is not `scored` ends that with no result."""
