@@ -60,6 +60,8 @@ class Decoder(ABC):
         return {}
 
     def _admit(self, name: str, site: str) -> None:
+        if name in self._names and site in self._sites:
+            return
         if len(self._sites) >= self._source.max_sites and time.monotonic() > self._count_sites_until_s:
             self._sites, self._count_sites_until_s = set(), time.monotonic() + _SITES_COUNTED_S
         for kind, label, seen, expected, most in (

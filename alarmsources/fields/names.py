@@ -179,7 +179,8 @@ def detail_field(names: Iterable[str], detail: str, alarm: Sequence[str]) -> str
     return min(fitting, key=lambda name: squeezed(name) != detail, default=None)
 
 
-def names_utc(time: Sequence[str]) -> bool:
+@lru_cache(64)
+def names_utc(*time: str) -> bool:
     """Whether the names of the time's fields say that it is in UTC, as `Time (UTC)` does."""
     return bool(time and {"utc", "gmt"}.intersection(words(time[0])[:1] + words(time[-1])[-1:]))
 

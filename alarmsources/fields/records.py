@@ -19,20 +19,24 @@ _DEEPEST = 16
 _LONGEST_PATH = 200
 
 
-def flattened(record: Record, depth: int = 0) -> Record:
-    """
+def flattened(record: Record) -> Record:
+    """A field that is named with a dot wins over a nested one.
+
     >>> flattened({"tag": "P1", "meta": {"plant": "north"}})
     {'tag': 'P1', 'meta.plant': 'north'}
     """
-    if dict not in map(type, record.values()):
-        return record
-    fields = {}
+    return _flatten(record, "", {}, _DEEPEST) if dict in map(type, record.values()) else record
+
+
+def _flatten(record: Record, path: str, fields: dict[str, Any], levels: int) -> Record:
     for name, value in record.items():
-        if not isinstance(value, dict):
+        if type(value) is dict:
+            if levels and len(name) <= _LONGEST_PATH:
+                _flatten(value, f"{path}{name}.", fields, levels - 1)
+        elif path:
+            fields.setdefault(path + name, value)
+        else:
             fields[name] = value
-        elif depth < _DEEPEST and len(name) <= _LONGEST_PATH:
-            for inner, each in flattened(value, depth + 1).items():
-                fields.setdefault(f"{name}.{inner}", each)
     return fields
 
 

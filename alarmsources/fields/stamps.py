@@ -1,13 +1,14 @@
 """One time stamp, in the forms that alarm systems write."""
 
 import re
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, timedelta
 from functools import lru_cache
-from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
+from msgspec import Struct
+
 from alarmbus.settings.source import DateOrder, TimeUnit
-from alarmbus.times import DAY_MS, EPOCH, HOUR_MS, MINUTE_MS, SECOND_MS, to_datetime, to_ms
+from alarmbus.times import DAY_MS, EPOCH, HOUR_MS, MILLISECOND, MINUTE_MS, SECOND_MS, iso, to_ms
 
 LONGEST = 80
 
@@ -17,9 +18,8 @@ COMPACT = r"^(?:19|20)[0-9]{2}[01][0-9][0-3][0-9][0-2][0-9][0-5][0-9][0-5][0-9](
 """A date and a time of day written without separators, which is no count."""
 MILLISECONDS = r"^[0-9]{0,3}$"
 WHOLE_SECONDS = r"^(.*?:[0-9]{2}:[0-9]{2})((?:[^.,:0-9].*)?)$"
-MIDNIGHT = r"[T ](?:00?:00(?::00(?:\.0+)?)?Z?|12:00(?::00)? AM)$"
-SERIAL_DATE, SERIAL_CLOCK = r"^[0-9]{5}(?:[.,]0+)?$", r"^0(?:[.,][0-9]+)?$"
-"""A spreadsheet's date and its time of day, when they have lost their format."""
+SERIAL_CLOCK = r"^0(?:[.,][0-9]+)?$"
+"""A spreadsheet's time of day, when it has lost its format."""
 PAST_THE_HOUR = r":([0-9]{1,2})(?::([0-9]{1,2})(?:[.,:]([0-9]{1,9}))?)?"
 """Minutes, seconds and their fraction."""
 
@@ -55,10 +55,13 @@ _WITHOUT_COLONS = re.compile(
     r"^((?:19|20)[0-9]{6}[t _-]?|[0-9]{1,4}[-./][0-9a-z]{1,3}[-./][0-9]{1,4}[t _-])"
     r"([0-9]{2}|[0-9](?=[.-]))([.-]?)([0-9]{2})\3([0-9]{2})(?![0-9])"
 )
+_MIDNIGHT = re.compile(r"[T ](?:00?:00(?::00(?:\.0+)?)?Z?|12:00(?::00)? AM)$")
+_SERIAL_DATE = re.compile(r"[0-9]{5}(?:[.,]0+)?")
 _FILLER = re.compile(
     r"\b(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*|at)\b|(?<=[0-9])(?:st|nd|rd|th|t)\b|[年月日]"
 )
 
+CLOCK_EPOCH = EPOCH.replace(tzinfo=None)
 SPREADSHEET_EPOCH_MS = to_ms(datetime(1899, 12, 30, tzinfo=UTC))
 SERIAL_DAYS = (25_569, 73_051)
 """A spreadsheet's dates from 1970 to 2100. Fewer days count from the start of the log."""
@@ -74,12 +77,12 @@ EPOCH_RANGES: dict[TimeUnit, tuple[float, float]] = {
 """The counts from 1970 that are recent times. They do not overlap, so such a count shows its unit."""
 
 
-class Stamp(NamedTuple):
+class Stamp(Struct, frozen=True, gc=False):
     clock_ms: int
     """What the clock showed, counted from 1970."""
     offset_ms: int | None
     """How far that clock was ahead of UTC, if the stamp says."""
-    has_clock: bool
+    has_clock: bool = True
     """False for a date alone."""
 
 
@@ -105,7 +108,7 @@ def parse_stamp(text: str, order: DateOrder) -> Stamp | None:
     if clock["half"]:
         hours = hours % 12 + 12 * (clock["half"] == "p")
     past_ms = int(minute) * MINUTE_MS + int(second) * SECOND_MS + int(fraction[:3].ljust(3, "0"))
-    return Stamp(day_ms + hours * HOUR_MS + past_ms, _offset_ms(clock), has_clock=True)
+    return Stamp(day_ms + hours * HOUR_MS + past_ms, _offset_ms(clock))
 
 
 def _offset_ms(clock: re.Match[str]) -> int | None:
@@ -137,6 +140,28 @@ def _day_ms(text: str, order: DateOrder) -> int | None:
     return (found - EPOCH.date()).days * DAY_MS
 
 
+def written_date(text: str) -> str:
+    """A date that has its time of day in another column, ready to be joined to that.
+
+    >>> written_date("14.03.2026 00:00:00"), written_date("46095")
+    ('14.03.2026', '2026-03-14')
+    """
+    text = _MIDNIGHT.sub("", text)
+    return _from_serial(text)[:10] if _SERIAL_DATE.fullmatch(text) else text
+
+
+def written_clock(text: str) -> str:
+    """
+    >>> written_clock("0.5"), written_clock("8:05 PM")
+    ('12:00:00.000', '8:05 PM')
+    """
+    return _from_serial(text)[11:23] if re.match(SERIAL_CLOCK, text) else text
+
+
+def _from_serial(days: str) -> str:
+    return iso(round(float(days.replace(",", ".")) * DAY_MS) + SPREADSHEET_EPOCH_MS)
+
+
 def epoch_unit(number: float) -> TimeUnit | None:
     """
     >>> epoch_unit(1_772_352_000), epoch_unit(1_772_352_000_120), epoch_unit(20260301080000)
@@ -150,6 +175,6 @@ def readings_ms(clock_ms: int, zone: ZoneInfo) -> tuple[int, int]:
 
     A time that spring skipped comes from a clock that had not yet been put forward.
     """
-    shown = to_datetime(clock_ms).replace(tzinfo=zone)
-    first = to_ms(shown)
-    return first, max(first, to_ms(shown.replace(fold=1)))
+    shown = CLOCK_EPOCH + clock_ms * MILLISECOND
+    first, second = zone.utcoffset(shown) or timedelta(), zone.utcoffset(shown.replace(fold=1)) or timedelta()
+    return clock_ms - first // MILLISECOND, clock_ms - min(first, second) // MILLISECOND

@@ -103,7 +103,9 @@ def _written(stamps: pl.Series, order: DateOrder | None, questions: Questions) -
 
 def _in_order(stamps: pl.Series, order: DateOrder) -> pl.DataFrame:
     parsed = (parse_stamp(stamp, order) for stamp in stamps)
-    rows = [stamp[:2] if stamp and stamp.has_clock else (None, None) for stamp in parsed]
+    rows = [
+        (stamp.clock_ms, stamp.offset_ms) if stamp and stamp.has_clock else (None, None) for stamp in parsed
+    ]
     return pl.DataFrame(rows, {"clock_ms": pl.Int64, "offset_ms": pl.Int64}, orient="row")
 
 

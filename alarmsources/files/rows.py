@@ -89,7 +89,7 @@ def read_rows(table: TextTable, layout: Layout) -> tuple[pl.DataFrame, PartSumma
     _check_share(table, skipped)
     rows = rows if good.all() else rows.filter(good)
 
-    local = not names_utc(source.time) and rows["offset_ms"].has_nulls()
+    local = not names_utc(*source.time) and rows["offset_ms"].has_nulls()
     zone = source.zone if local else ZoneInfo("UTC")
     time_ms, unplaced = to_utc_ms(rows, rows["file"], zone)
     if unplaced:

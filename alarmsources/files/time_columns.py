@@ -6,14 +6,14 @@ import polars as pl
 
 from alarmbus.errors import FdepError
 from alarmbus.settings.source import SourceSettings
-from alarmbus.times import DAY_MS, SECOND_MS
+from alarmbus.times import SECOND_MS
 from alarmsources.fields import stamps as forms
 from alarmsources.fields.names import Role, names_start, role_of, squeezed
-from alarmsources.fields.stamps import EPOCH_RANGES, SPREADSHEET_EPOCH_MS, epoch_unit, parse_stamp
+from alarmsources.fields.stamps import EPOCH_RANGES, epoch_unit, parse_stamp
 from alarmsources.fields.states import words
 from alarmsources.files.clocks import shape_of
 from alarmsources.files.questions import Questions, option
-from alarmsources.files.table import TextTable
+from alarmsources.files.table import TextTable, each_distinct
 
 Columns = tuple[str, ...]
 # When a row was stored says less than when its alarm happened.
@@ -143,25 +143,15 @@ def stamps_in(table: TextTable, columns: Columns) -> pl.Series:
         if _are_milliseconds(part) and stamps.str.contains(":").any():
             stamps = _with_milliseconds(stamps, part)
         else:
-            date = stamps.str.replace(forms.MIDNIGHT, "")
-            date = _from_serial(date, forms.SERIAL_DATE, "%F")
-            stamps = date + " " + _from_serial(part, forms.SERIAL_CLOCK, "%T%.3f")
+            serial = part.str.contains(forms.SERIAL_CLOCK).any()
+            clocks = each_distinct(part, forms.written_clock) if serial else part
+            stamps = each_distinct(stamps, forms.written_date) + " " + clocks
     return stamps
 
 
 def _with_milliseconds(stamps: pl.Series, milliseconds: pl.Series) -> pl.Series:
     parts = stamps.str.extract_groups(forms.WHOLE_SECONDS).struct.unnest()
     return (parts["1"] + "." + milliseconds.str.zfill(3) + parts["2"]).fill_null(stamps).alias(stamps.name)
-
-
-def _from_serial(column: pl.Series, pattern: str, layout: str) -> pl.Series:
-    """A spreadsheet's date or time of day, which has lost its format, written out again."""
-    serial = column.str.contains(pattern)
-    if not serial.any():
-        return column
-    days = column.str.replace(",", ".").cast(pl.Float64, strict=False).set(~serial, None)
-    clock_ms = (days * DAY_MS).round().cast(pl.Int64) + SPREADSHEET_EPOCH_MS
-    return clock_ms.cast(pl.Datetime("ms")).dt.to_string(layout).fill_null(column)
 
 
 def _no_time_of_day(table: TextTable, name: str) -> FdepError:

@@ -12,11 +12,4 @@ def decoder_for(source: SourceSettings) -> Decoder:
     """A new decoder. It remembers what it has seen, so each consumer needs its own."""
     if source.format == "phoebus":
         return PhoebusDecoder(source)
-    standard_time = source.time in ((), ("time",)) and "time" not in source.alarm
-    # The quick decoder repeats an earlier answer, which these settings can make depend on other messages.
-    alone = len(source.alarm) < 2 and not (source.extract or source.acknowledged)
-    return (
-        StandardDecoder(source)
-        if source.format == "json" and standard_time and alone
-        else MappedDecoder(source)
-    )
+    return StandardDecoder(source) if StandardDecoder.suits(source) else MappedDecoder(source)

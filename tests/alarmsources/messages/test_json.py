@@ -1,4 +1,5 @@
 import json
+import random
 
 import pytest
 from hypothesis import given, settings
@@ -7,6 +8,7 @@ from hypothesis import strategies as st
 from alarmbus import limits
 from alarmbus.alarm import Alarm, AlarmInfo
 from alarmbus.settings.source import SourceSettings
+from alarmsources.fields.memo import Memo
 from alarmsources.files import read_log
 from alarmsources.messages import Rejected, decoder_for, encode
 
@@ -44,10 +46,57 @@ def test_a_repeat_has_its_own_time_and_shares_its_description():
         decoder.decode(None, encode(Alarm(-1, "A", info=info)), 0)
 
 
+@pytest.mark.parametrize(
+    "source",
+    [
+        {},
+        {"site": "none"},
+        {"site": "@file"},
+        {"site": "component"},
+        {"alarm": "site"},
+        {"alarm": ["alarm", "component"], "ambiguous_ids": "A.B.C"},
+        {"active": "any", "aliases": {"A": "B"}, "site_aliases": {"N": "S"}},
+    ],
+)
+def test_no_message_reads_otherwise_for_those_that_came_before(source):
+    def outcome(decoder, value):
+        try:
+            return decoder.decode(None, value, 0)
+        except Rejected as rejection:
+            return str(rejection)
+
+    choices = {
+        "alarm": ["A", "A.B", 1, True, ["A"]],
+        "site": ["N", "S", "", None, [], "x" * 1025],
+        "state": ["active", "clear", "ack", "", None],
+        "component": ["B.C", "C"],
+    }
+    chance, source = random.Random(1), SourceSettings(**source)
+    seasoned = decoder_for(source)
+    for _ in range(400):
+        fields = {name: chance.choice(values) for name, values in choices.items() if chance.random() < 0.8}
+        value = json.dumps({"time": TIME, **fields}).encode()
+        assert outcome(seasoned, value) == outcome(decoder_for(source), value)
+
+
+def test_an_id_is_quoted_from_when_it_is_known_to_be_ambiguous():
+    decoder = decoder_for(SourceSettings(alarm=["a", "b"]))
+    values = [json.dumps({"time": TIME, "a": a, "b": b}).encode() for a, b in (("x.y", "z"), ("x", "y.z"))]
+    names = [decoder.decode(None, value, 0).name for value in values * 2]
+    assert names == ["x.y.z", 'x."y.z"', '"x.y".z', 'x."y.z"']
+
+
+def test_texts_that_never_repeat_do_not_pile_up():
+    memo = Memo()
+    for reading in range(100):
+        memo.keep(reading, "answer", 2**20)
+    assert 99 in memo.answers and len(memo.answers) < 40
+
+
 def test_the_plants_own_fields_are_overlooked_only_if_they_mean_nothing():
-    source = SourceSettings(site="meta.plant")
+    source = SourceSettings()
     decoder = decoder_for(source)
-    extras = [{}, {"id": 1, "x": [2]}, {"status": "cleared"}, {"meta": {"plant": "N"}}, {"Text": "Hot"}]
+    extras = [{}, {"id": 1, "x": [2]}, {"status": "cleared"}, {"meta": {"site": "N"}}, {"Text": "Hot"}]
     for extra in [*extras, {"heartbeat": True}, {"extra0": 1}] * 5:
         value = json.dumps({"time": TIME, "alarm": "A", **extra}).encode()
         assert decoder.decode(None, value, 0) == decoder_for(source).decode(None, value, 0)
