@@ -46,10 +46,26 @@ def order_by(*columns: NDArray[Any]) -> Ints:
     order = rows = np.arange(len(columns[0]))
     bits = len(rows).bit_length()
     for column in reversed(columns):
-        fits = column.dtype == np.int64 and not (column >> (63 - bits)).any()
+        fits = column.dtype == np.int64 and not np.bitwise_or.reduce(column) >> (63 - bits)
         ranks = column if fits else np.unique(column, return_inverse=True)[1]
-        order = order[np.sort(ranks[order] << bits | rows) & (2**bits - 1)]
+        keys = (ranks if order is rows else ranks[order]) << bits | rows
+        keys.sort()
+        keys &= 2**bits - 1
+        order = keys if order is rows else order[keys]
     return order
+
+
+def compacted(values: Ints) -> Ints:
+    """Numbers of 0 or more, in the same order but small enough to index an array of about their length.
+
+    >>> compacted(np.array([700, 40, 700])).tolist()
+    [1, 0, 1]
+    """
+    if values.max(initial=0) <= 4 * len(values):
+        return values
+    order, ranks = order_by(values), np.empty_like(values)
+    ranks[order] = np.cumsum(run_starts(values[order])) - 1
+    return ranks
 
 
 def run_ends(starts: Flags) -> Flags:

@@ -7,7 +7,7 @@ import numpy as np
 from alarmbus.times import DAY_MS, MINUTE_MS
 from alarmcast.compiling import compilable
 from alarmcast.onsets import NEVER, is_onset
-from alarmcast.tables import Row, Rows, look_up
+from alarmcast.tables import Row, Rows, look_up, take_row
 
 RATE_MEMORY_MS = DAY_MS
 BURST_MEMORY_MS = 15 * MINUTE_MS
@@ -38,7 +38,8 @@ def activity_of(table: Rows, key: int, now_ms: int) -> Row:
     # A model may have been mined from alarms that this stream has yet to bring.
     from_the_future = activity.stored and max(activity.fired_ms, activity.cleared_ms) >= now_ms
     if activity.key == 0 or from_the_future:
-        activity.key, activity.newest_case = key, -1
+        take_row(table, activity, key)
+        activity.newest_case = -1
         activity.fired_ms = activity.began_ms = activity.cleared_ms = NEVER
     activity.stored = False
     return activity

@@ -5,7 +5,7 @@ or the horizon has passed. Cases are numbered in order, and each points to the o
 follower on the same site.
 """
 
-from math import tanh
+from math import exp, log1p
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -132,7 +132,6 @@ def take_in(rows: Rows, start: int, room: int, wiring: Any, state: Any) -> tuple
             stop += 1
         if need > room:
             return start, room, need
-        room -= need
         _expire(now_ms, wiring, state)
         for place in range(start, stop):
             _note(rows[place], wiring, state)
@@ -142,6 +141,7 @@ def take_in(rows: Rows, start: int, room: int, wiring: Any, state: Any) -> tuple
                 _open_cases(rows[place], place, wiring, state)
         for place in range(first_new, state.counts[0].held):
             _predict(place, rows[state.cases[place].row], wiring, state)
+        room -= stop - start + state.counts[0].held - first_new
         start = stop
     return start, room, 0
 
@@ -217,9 +217,12 @@ def _note(row: Row, wiring: Wiring, state: Workspace) -> None:
 
 @compilable
 def _count(case: Row, table: Rows, shared: bool, notice_ms: int) -> None:
+    if case.delay_ms < 0:
+        return
+    log_delay = log1p(case.delay_ms / 1000) if case.delay_ms else 0.0
     for situation in range(len(MEMORY)):
-        if case.delay_ms >= 0 and IS_SHARED[situation] == shared and case.keys[situation]:
-            count_case(table, case.keys[situation], MEMORY[situation], case, notice_ms)
+        if IS_SHARED[situation] == shared and case.keys[situation]:
+            count_case(table, case.keys[situation], MEMORY[situation], case, log_delay, notice_ms)
 
 
 @compilable
@@ -302,7 +305,7 @@ def _predict(place: int, row: Row, wiring: Wiring, state: Workspace) -> None:
         comes += wiring.weights[0, signal] * signals[signal]
         leaves_notice += wiring.weights[1, signal] * signals[signal]
     # Nothing is stated as certain, or as impossible.
-    case.probability = 0.5 + 0.49 * tanh(comes / 2)
-    case.leaves_notice = 0.5 + 0.5 * tanh(leaves_notice / 2)
+    case.probability = 0.01 + 0.98 / (1 + exp(-comes))
+    case.leaves_notice = 1 / (1 + exp(-leaves_notice))
     case.peak = max(peak, case.probability)
     case.by_site = recalled == 1 or (signals.here - signals.pattern) * (comes - signals.pair) >= 0

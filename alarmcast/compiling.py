@@ -1,6 +1,7 @@
-"""Turns the forecast's plain Python into machine code, once, and keeps the result on disk."""
+"""Turns plain Python into machine code, once, and keeps the result on disk."""
 
 from collections.abc import Callable
+from functools import cache
 from hashlib import sha256
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -10,19 +11,17 @@ from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_SOURCES = sha256(b"".join(map(Path.read_bytes, sorted(Path(__file__).parent.glob("*.py"))))).hexdigest()
-
 
 def compilable(function: Function) -> Function:
     """Lets compiled code call a function. For other callers it stays plain Python."""
     # Nothing here allocates, and counting references to the tables would take half of the time.
-    register_jitable(_nrt=False, error_model="numpy")(function)
+    register_jitable(_nrt=False, error_model="numpy", forceinline=True)(function)
     return function
 
 
 def compiled(function: Function) -> Function:
-    """Compiles a function, with all that it calls, on its first call."""
-    inner, sources = compilable(function), _SOURCES
+    """Compiles a function, with all that it calls, on its first call. Those must be in its own folder."""
+    inner, sources = compilable(function), _digest(Path(function.__code__.co_filename).parent)
 
     def call(*arguments: Any) -> Any:
         # Numba's cache sees a change only in the closure and in this file, so the closure holds all sources.
@@ -34,3 +33,8 @@ def compiled(function: Function) -> Function:
         return cast(Function, njit(call, cache=True, nogil=True))
     except RuntimeError:  # There is no folder that the cache could be written to.
         return cast(Function, njit(call, nogil=True))
+
+
+@cache
+def _digest(folder: Path) -> str:
+    return sha256(b"".join(map(Path.read_bytes, sorted(folder.glob("*.py"))))).hexdigest()

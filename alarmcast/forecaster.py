@@ -10,10 +10,10 @@ from alarmcast.activity import ACTIVITY
 from alarmcast.cases import ALARM, CASE, COUNTS, INPUT, PAIR, SITE, Wiring, share_outcomes, take_in
 from alarmcast.links import Neighbours
 from alarmcast.signals import IS_SHARED, MOST_LEADERS_RECALLED, Signals
-from alarmcast.tables import GrowingTable, Rows, rows_of
+from alarmcast.tables import GrowingTable, Rows
 from alarmcast.track_records import TRACK_RECORD
 
-_ROOM_AT_ONCE = 4096
+_ROOM_AT_ONCE = 1024
 _SHARED_RECORDS, _SITE_RECORDS = int(IS_SHARED.sum()), int((~IS_SHARED).sum())
 _PLACES_OF_ACTIVITY = 2
 """A case looks at its follower and at its cluster."""
@@ -68,7 +68,7 @@ class Plan:
     @cached_property
     def shared(self) -> GrowingTable:
         """The track records that all sites share. Only a miner adds to them."""
-        return GrowingTable(_stored(self.forecast.memory.shared_records, TRACK_RECORD))
+        return GrowingTable(self.forecast.memory.shared_records, TRACK_RECORD)
 
 
 class Forecaster:
@@ -85,13 +85,12 @@ class Forecaster:
         for site in plan.number_of_site:
             self.site_number(site)
 
-        activity = _stored(memory.activity, ACTIVITY)
-        activity["stored"] = True
-        self._activity = GrowingTable(activity)
-        self._local = GrowingTable(_stored(memory.site_records, TRACK_RECORD))
+        self._activity = GrowingTable(memory.activity, ACTIVITY)
+        self._activity.rows["stored"] = True
+        self._local = GrowingTable(memory.site_records, TRACK_RECORD)
         # Cases that were stored with other signals have another layout.
         readable = tuple(plan.forecast.weights) == Signals._fields
-        self._cases = _stored(memory.open_cases if readable else b"", CASE)
+        self._cases = np.frombuffer(bytearray(memory.open_cases if readable else b""), CASE)
         stored, held = memory.cases_so_far, len(self._cases)
         self._counts = np.array([(stored - held, 0, held, stored)], COUNTS)
         self._recalled = np.zeros(MOST_LEADERS_RECALLED, np.int64)
@@ -140,9 +139,9 @@ class Forecaster:
         """For a later forecaster to go on from. Share the expired cases first."""
         offset, expired, held, _ = self._counts[0].tolist()
         return Memory(
-            shared_records=rows_of(self.plan.shared.rows).tobytes(),
-            site_records=rows_of(self._local.rows).tobytes(),
-            activity=rows_of(self._activity.rows).tobytes(),
+            shared_records=self.plan.shared.packed(),
+            site_records=self._local.packed(),
+            activity=self._activity.packed(),
             open_cases=self._cases[expired:held].tobytes(),
             cases_so_far=offset + held,
             clocks_ms=clocks_ms,
@@ -159,10 +158,6 @@ class Forecaster:
         larger = np.zeros(held + cases, CASE)
         larger.view(np.uint8)[: held * CASE.itemsize] = self._cases[:held].view(np.uint8)
         self._cases, self._room = larger, cases
-
-
-def _stored(data: bytes, kind: np.dtype[np.void]) -> Rows:
-    return np.frombuffer(bytearray(data), kind)
 
 
 def compile_now() -> None:

@@ -4,7 +4,7 @@ To add one, name it in `Signals` and work it out in `signals_of`. If it is a new
 situation here too, and give that a key. Learning and live matching both run these very functions.
 """
 
-from math import exp, log, log1p, sqrt
+from math import exp, log, sqrt
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -123,11 +123,11 @@ def signals_of(case: Row, leader: Row, follower: Row, cluster: Row, recalled: In
     """
     now_ms, cases, shared, local = case.time_ms, state.cases, state.shared, state.local
     seen_key = before_key = 0
-    earlier = log_odds = 0.0
+    earlier, odds = 0.0, 1.0
     for place in recalled:
         other = cases[place]
         seen_key += other.seen_key
-        log_odds += _log_odds(other.chance)
+        odds *= _odds(other.chance)
         if other.time_ms < now_ms:
             before_key = before_key or other.seen_key
             earlier = max(earlier, aged(other.chance, (now_ms - other.time_ms) / 1000, other.long_wait_s))
@@ -161,7 +161,7 @@ def signals_of(case: Row, leader: Row, follower: Row, cluster: Row, recalled: In
         pair_novelty=1 / sqrt(pair.cases + 1.0),
         here_novelty=1 / sqrt(here.cases + 1.0),
         earlier=earlier,
-        all_leaders=log_odds / len(recalled),
+        all_leaders=log(odds) / len(recalled),
         leaders=log(len(recalled)),
         stage=stage / 3,
         last_leader=last_leader_share(pair.as_last_leader, pair.followed),
@@ -170,7 +170,7 @@ def signals_of(case: Row, leader: Row, follower: Row, cluster: Row, recalled: In
         follower_rest=_log_seconds(now_ms - follower.fired_ms) / 3,
         crowd=crowd,
         across=1.0 * case.across,
-        neighbours=log1p(1.0 * case.neighbours),
+        neighbours=log(1.0 + case.neighbours),
         notice_in_company=_left_notice(in_company, _notice_share(pair)),
         notice_sequence=_left_notice(sequence, _notice_share(pair)),
         notice_pattern_here=_left_notice(pattern_here, case.notice_share),
@@ -206,9 +206,14 @@ def _log_delay(pair: Row) -> float:
 
 @compilable
 def _log_odds(chance: float) -> float:
-    return log((chance + 0.005) / (1.005 - chance))
+    return log(_odds(chance))
+
+
+@compilable
+def _odds(chance: float) -> float:
+    return (chance + 0.005) / (1.005 - chance)
 
 
 @compilable
 def _log_seconds(span_ms: int) -> float:
-    return log1p(min(max(span_ms, 0), 30 * DAY_MS) / 1000)
+    return log(1 + min(max(span_ms, 0), 30 * DAY_MS) / 1000)

@@ -1,11 +1,9 @@
 """How the cases of one situation have turned out. A new case fades the earlier ones."""
 
-from math import log1p
-
 import numpy as np
 
 from alarmcast.compiling import compilable
-from alarmcast.tables import Row, Rows, look_up
+from alarmcast.tables import Row, Rows, look_up, take_row
 
 TRACK_RECORD = np.dtype(
     [
@@ -21,12 +19,12 @@ TRACK_RECORD = np.dtype(
 
 
 @compilable
-def count_case(table: Rows, key: int, memory: float, case: Row, notice_ms: int) -> None:
+def count_case(table: Rows, key: int, memory: float, case: Row, log_delay: float, notice_ms: int) -> None:
     """`memory` is the share of the earlier cases that is kept."""
     record, came = look_up(table, key), case.delay_ms > 0
-    record.key = key
+    take_row(table, record, key)
     record.cases = record.cases * memory + 1
     record.followed = record.followed * memory + came
     record.with_notice = record.with_notice * memory + (came and case.delay_ms >= notice_ms)
     record.as_last_leader = record.as_last_leader * memory + case.was_last
-    record.log_delay = record.log_delay * memory + (log1p(case.delay_ms / 1000) if came else 0.0)
+    record.log_delay = record.log_delay * memory + log_delay

@@ -5,64 +5,53 @@ from the hours around. So shifts, shutdowns, campaigns and noisy sites make no d
 first interval in a row counts, so two long spells of chatter that overlap are one coincidence, not many.
 """
 
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from math import log
 
 import numpy as np
-from scipy.sparse import csr_array
 
-from alarmbus.arrays import Flags, Floats, Ints, batches, components, run_starts
-from miner.matrix import PRODUCTS_AT_ONCE, Matrix, overlap
+from alarmbus.arrays import Flags, Floats, Ints, compacted, order_by, run_starts
+from miner.matrix import Matrix
+from miner.products import Cells, meetings, overlaps
 
 FALSE_PAIR_RISK = 0.05
 """A bound on the chance of letting any false pair through, in one mining."""
 MARGIN = 1.5
 """Activity also varies in ways that no estimate sees, so a pair must beat chance by this factor."""
 _DAYS_BLOCK = 96
-_HOURS_LAGS = np.arange(2, 4)
+_HOURS_LAGS = np.array([-3, -2, 2, 3])
 """Lag 1 is left out: it holds the cascades that an interval's edge has cut."""
-_THREADS = 2
-"""SciPy multiplies without the interpreter's lock. Each thread holds a batch in memory."""
-
-_Test = Callable[[Ints, Ints, Ints], Flags]
 
 
 def dependent_pairs(
     matrix: Matrix, alpha: float, min_count: int, sides: Flags | None = None
 ) -> tuple[Ints, Ints, Ints]:
-    """Both alarms of each such pair, and the intervals in which they began together.
+    """Both alarms of each such pair, the rarer first, and the intervals in which they began together.
 
-    With `sides`, only pairs with one alarm on each side are sought.
+    With `sides`, only pairs with one alarm on each side are sought. Alarms whose counts differ by 1/α or more
+    are not compared.
     """
-    begins = run_starts(matrix.column, matrix.row - np.arange(len(matrix.row)))
-    if len(matrix.site_rows) > 2:
-        begins |= run_starts(matrix.site_of(matrix.row))
-    frequent = matrix.counts >= min_count
-    begins &= frequent[matrix.column]
-    column, row = matrix.column[begins], matrix.row[begins]
-    begun = np.bincount(column, minlength=len(frequent))
-    if np.count_nonzero(np.bincount(_compact(row)) > 1) < min(min_count, 3):
-        return column[:0], column[:0], column[:0]
-    pairs = max(int(frequent.sum()) * (int(frequent.sum()) - 1) // 2, 1)
-    enough_surprise = log(pairs / FALSE_PAIR_RISK)
+    frequent = np.flatnonzero(matrix.counts >= min_count)
+    frequent = frequent[np.argsort(matrix.counts[frequent], kind="stable")]
+    begins = _beginnings(matrix, min_count)
+    begun = begins.counts
+    enough_surprise = log(max(len(frequent) * (len(frequent) - 1) // 2, 1) / FALSE_PAIR_RISK)
 
-    def beats(a: Ints, b: Ints, together: Ints, by_chance: Floats) -> Flags:
-        return surprise(together, np.minimum(begun[a], begun[b]), MARGIN * by_chance) > enough_surprise
+    def beating(pairs: Ints, by_chance: Floats) -> Ints:
+        a, b, together = pairs
+        trials = np.minimum(begun[a], begun[b])
+        return pairs.compress(surprise(together, trials, MARGIN * by_chance) > enough_surprise, axis=1)
 
-    def beats_whole_log(a: Ints, b: Ints, together: Ints) -> Flags:
-        passed = beats(a, b, together, begun[a] * begun[b] / matrix.intervals)
-        return passed if sides is None else passed & (sides[a] != sides[b])
-
-    a, b, together = _meetings(matrix, column, row, alpha, min(min_count, 3), beats_whole_log)
-    if not len(a):
-        return a, b, together
-
-    suspects = np.zeros(len(frequent), bool)
-    suspects[a] = suspects[b] = True
-    keep = suspects[column]
-    kept = beats(a, b, together, _nearby_chance(matrix, column[keep], row[keep], a, b))
-    return a[kept], b[kept], together[kept]
+    counts, found = matrix.counts[frequent], [np.empty((3, 0), np.int64)]
+    cells = Cells(begins.column_starts, compacted(begins.row))
+    for pairs in meetings(cells, frequent, np.searchsorted(counts, alpha * counts), min(min_count, 3)):
+        if sides is not None:
+            pairs = pairs.compress(sides[pairs[0]] != sides[pairs[1]], axis=1)
+        found.append(beating(pairs, begun[pairs[0]] * begun[pairs[1]] / matrix.intervals))
+    pairs = np.hstack(found)
+    if pairs.size:
+        pairs = beating(pairs, _nearby_chance(begins, pairs[0], pairs[1]))
+    commoner, rarer, together = pairs
+    return rarer, commoner, together
 
 
 def surprise(successes: Ints, trials: Ints, expected: Floats) -> Floats:
@@ -79,66 +68,35 @@ def surprise(successes: Ints, trials: Ints, expected: Floats) -> Floats:
     return np.asarray(chernoff + np.log(np.maximum(sharper, 1)))
 
 
-def _meetings(matrix: Matrix, column: Ints, row: Ints, alpha: float, least: int, test: _Test) -> Ints:
-    """Pairs that share at least `least` rows and pass the test, with that count.
-
-    Alarms whose counts differ by 1/α or more are not compared.
-    """
-    by_count = np.argsort(matrix.counts, kind="stable")
-    counts = matrix.counts[by_count]
-    cells = _sparse(column, _compact(row), len(counts))[by_count]
-    work = cells @ np.bincount(cells.indices, minlength=cells.shape[1])
-
-    def meet(part: slice) -> Ints:
-        stop = int(np.searchsorted(alpha * counts, counts[part.stop - 1], side="right"))
-        shared = cells[part] @ cells[part.start : stop].T
-        often = np.flatnonzero(shared.data >= least)
-        a = np.repeat(np.arange(part.start, part.stop), np.diff(np.searchsorted(often, shared.indptr)))
-        b = shared.indices[often] + part.start
-        once = (a < b) & (alpha * counts[b] <= counts[a])
-        pairs = np.stack([by_count[a[once]], by_count[b[once]], shared.data[often[once]]])
-        return pairs[:, test(*pairs)]
-
-    if work.sum() <= PRODUCTS_AT_ONCE / 4:
-        return meet(slice(0, len(counts)))
-    parts = batches(work, max(work.sum() / 64, min(work.sum() / 4, PRODUCTS_AT_ONCE)))
-    with ThreadPoolExecutor(_THREADS) as threads:
-        return np.hstack([np.empty((3, 0), np.int64), *threads.map(meet, parts)])
+def _beginnings(matrix: Matrix, min_count: int) -> Matrix:
+    """Of the alarms that fill enough rows, the cells that do not go on from the row before."""
+    begins = run_starts(matrix.column, matrix.row - np.arange(len(matrix.row)))
+    going_on = matrix.row[~begins]
+    begins[~begins] = matrix.site_rows[matrix.site_of(going_on)] == going_on
+    return matrix.only(begins & (matrix.counts >= min_count)[matrix.column])
 
 
-def _nearby_chance(matrix: Matrix, column: Ints, row: Ints, a: Ints, b: Ints) -> Floats:
+def _nearby_chance(begins: Matrix, a: Ints, b: Ints) -> Floats:
     """How often each pair would share a row, going by how often it falls in different rows close by."""
-    alarms, site = len(matrix.counts), matrix.site_of(row)
-    site_start, site_stop = matrix.site_rows[site], matrix.site_rows[site + 1]
+    suspects = np.zeros(len(begins.counts), bool)
+    suspects[a] = suspects[b] = True
+    begins = begins.only(suspects[begins.column])
+    order = order_by(begins.row)
+    row = begins.row[order]
+    site = np.repeat(np.arange(len(begins.site_rows) - 1), np.diff(np.searchsorted(row, begins.site_rows)))
+    block_start = row - (row - begins.site_rows[site]) % _DAYS_BLOCK
+    block_rows = np.minimum(begins.site_rows[site + 1] - block_start, _DAYS_BLOCK)
 
-    block_start = row - (row - site_start) % _DAYS_BLOCK
-    weight = 1 / np.maximum(np.minimum(site_stop - block_start, _DAYS_BLOCK) - 1, 1)
-    block = _compact(block_start)
-    same_block = overlap(_sparse(column, block, alarms, weight), _sparse(column, block, alarms), a, b)
+    # Rows are numbered again: a gap that no lag reaches across stands for a silence, or for the next site.
+    gap = _HOURS_LAGS.max() + 1
+    steps = np.where(run_starts(site), gap, np.minimum(row - np.roll(row, 1), gap))
+    place, block, weight = np.empty_like(row), np.empty_like(row), np.empty(len(row))
+    place[order], block[order] = np.cumsum(steps), np.cumsum(run_starts(block_start))
+    weight[order] = 1 / np.maximum(block_rows - 1, 1)
 
-    # Each site of each connected set gets rows of its own, with gaps that no lag reaches across.
-    spaced = row + site * _HOURS_LAGS[-1]
-    spaced += _compact(components(a, b, alarms)[column]) * (spaced.max() + _HOURS_LAGS[-1] + 1)
-    places = _compact(np.concatenate([spaced, (spaced[:, None] + _HOURS_LAGS).ravel()]))
-    here, later, width = places[: len(row)], places[len(row) :], int(places.max()) + 1
-    cells = _sparse(column, here, alarms, width=width).T.tocsr()
-    same_row = _sparse(column, here, alarms, weight, width) @ cells
-    lagged = _sparse(np.repeat(column, len(_HOURS_LAGS)), later, alarms, width=width) @ cells
-    # Looking up a cell is a binary search only in sorted rows.
-    same_row.sort_indices()
-    lagged.sort_indices()
-    by_chance: Floats = np.maximum(
-        same_block - same_row[a, b], (lagged[a, b] + lagged[b, a]) / (2 * len(_HOURS_LAGS))
-    )
+    rows, blocks = Cells(begins.column_starts, place), Cells(begins.column_starts, block)
+    around = Cells(rows.starts * len(_HOURS_LAGS), (place[:, None] + _HOURS_LAGS).ravel())
+    same_days = overlaps(blocks, weight, blocks, a, b) - overlaps(rows, weight, rows, a, b)
+    hours_around = overlaps(around, np.ones(len(around.places)), rows, a, b) / len(_HOURS_LAGS)
+    by_chance: Floats = np.maximum(same_days, hours_around)
     return by_chance
-
-
-def _compact(places: Ints) -> Ints:
-    """Renumbers without the gaps, if they are large: Z can be vast when intervals are short."""
-    return places if places.max(initial=0) <= len(places) else np.unique(places, return_inverse=True)[1]
-
-
-def _sparse(alarm: Ints, place: Ints, alarms: int, values: Floats | None = None, width: int = 0) -> csr_array:
-    filled = np.ones(len(alarm), np.int32) if values is None else values
-    shape = (alarms, width or int(place.max(initial=0)) + 1)
-    return csr_array((filled, (alarm.astype(np.int32), place.astype(np.int32))), shape=shape)

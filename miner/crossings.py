@@ -4,12 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from alarmbus.arrays import Ints
+from alarmbus.arrays import Ints, compacted, distinct
 from alarmbus.log import AlarmLog
 from alarmcast.links import Neighbours
 from miner.chance import dependent_pairs
 from miner.matrix import Matrix
 from miner.measures import RuleCounts, least_count, log10_i_fdep
+from miner.products import Cells, overlaps
 
 
 @dataclass(frozen=True)
@@ -30,11 +31,13 @@ def dependent_crossings(
     if not len(neighbours.sites):
         return []
     alarms = len(log.names)
-    matrix = Matrix.of(_with_neighbours_alarms(log.activations(), neighbours, interval_ms), interval_ms)
+    matrix = _with_neighbours_alarms(log.activations(), neighbours, interval_ms)
     a, b, _ = dependent_pairs(matrix, alpha, min_count, sides=np.arange(2 * alarms) >= alarms)
     here, there = np.minimum(a, b), np.maximum(a, b)
+    cells = Cells(matrix.column_starts, compacted(matrix.row))
+    together = overlaps(cells, np.ones(len(cells.places)), cells, b, a).astype(np.int64)
     found = []
-    for near, far, count in zip(here.tolist(), there.tolist(), matrix.together(a, b).tolist(), strict=True):
+    for near, far, count in zip(here.tolist(), there.tolist(), together.tolist(), strict=True):
         counts = matrix.counts[[near, far]].tolist()
         if count >= max(min_count, least_count(max(counts), alpha)):
             strength = log10_i_fdep(count, counts, matrix.intervals, alpha)
@@ -61,20 +64,13 @@ def joining(crossings: list[Crossing], cluster: Ints) -> tuple[list[Crossing], I
     return new, cluster
 
 
-def _with_neighbours_alarms(log: AlarmLog, neighbours: Neighbours, interval_ms: int) -> AlarmLog:
+def _with_neighbours_alarms(log: AlarmLog, neighbours: Neighbours, interval_ms: int) -> Matrix:
     """Gives each site a second set of alarms, which fire when their namesakes do on a linked site."""
-    # Chatter is dropped first, as each row is copied for every link of its site.
+    # Chatter is dropped first, as each cell is copied for every link of its site.
+    sites, alarms = len(log.sites), len(log.names)
     interval = log.time_ms // interval_ms - log.time_ms[:1] // interval_ms
-    cell = (interval * len(log.sites) + log.site) * len(log.names) + log.alarm
-    log = log[np.sort(np.unique(cell, return_index=True)[1])]
-    place, site = neighbours.spread(log.site.astype(np.int64))
-    time_ms = np.append(log.time_ms, log.time_ms[place])
-    order = np.argsort(time_ms, kind="stable")
-    return AlarmLog(
-        time_ms[order],
-        np.append(log.alarm, log.alarm[place] + len(log.names))[order],
-        np.append(log.site, site).astype(np.int32)[order],
-        np.ones(len(order), np.bool_),
-        [*log.names, *log.names],
-        log.sites,
-    )
+    rest, alarm = np.divmod(distinct((interval * sites + log.site) * alarms + log.alarm), alarms)
+    interval, site = np.divmod(rest, sites)
+    place, neighbour = neighbours.spread(site)
+    interval, column = np.append(interval, interval[place]), np.append(alarm, alarm[place] + alarms)
+    return Matrix.of_cells(interval, np.append(site, neighbour), sites, column, 2 * alarms)

@@ -38,7 +38,7 @@ def forecast_for(
         blank = replace(model.forecast, pairs=_blank_pairs(found, settings), notice_s=notice_s)
         learnt = Learning(
             _with_counts(blank, rows, found.onsets), model.links, rows, end_ms, refresh_ms
-        ).afresh()
+        ).afresh(previous.forecast if previous else Forecast())
     return replace(learnt, pairs=_credited(learnt.pairs, model.groups))
 
 

@@ -2,14 +2,16 @@
 
 from collections import deque
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 from msgspec.structs import replace
+from numpy.typing import NDArray
 
 from alarmbus.arrays import Ints, order_by, run_starts
 from alarmbus.forecast import MIN_FOLLOWED, Forecast, Pair, unknown_delays_s
 from alarmbus.log import AlarmLog
-from alarmcast.cases import CASE, INPUT
+from alarmcast.cases import INPUT
 from alarmcast.forecaster import Forecaster, Plan
 from alarmcast.signals import last_leader_share
 from alarmcast.tables import Rows
@@ -29,25 +31,25 @@ class Learning:
         self._forecast, self._log, self._end_ms, self._refresh_ms = forecast, log, end_ms, refresh_ms
         self._forecaster = Forecaster(Plan(forecast, links))
 
-    def afresh(self) -> Forecast:
-        """For a forecast that has only its pairs and clusters so far."""
-        pairs, hits, examples = self._forecaster.plan.pairs, [np.empty((3, 0), np.int64)], deque[Rows]()
+    def afresh(self, earlier: Forecast) -> Forecast:
+        """For a forecast that has only its pairs and clusters so far. The fit starts from `earlier`."""
+        pairs, hits, examples = self._forecaster.plan.pairs, [], deque[list[NDArray[Any]]]()
         counts, kept = np.zeros(len(pairs), np.int64), 0
         for cases in self.settled_cases():
             np.add.at(counts, cases["pair"], 1)
-            came = cases["delay_ms"] > 0
-            hits.append(np.stack([cases[field][came] for field in ("pair", "delay_ms", "was_last")]))
+            came = np.flatnonzero(cases["delay_ms"] > 0)
+            hits.append([cases[field][came] for field in ("pair", "delay_ms", "was_last")])
             # A pair's first cases are here only because it later proved itself, which would flatter it.
-            examples.append(cases.compress(cases["speaks"] & (cases["followed_before"] >= MIN_FOLLOWED)))
-            kept += len(examples[-1])
-            while kept - len(examples[0]) >= _MOST_EXAMPLES:
-                kept -= len(examples.popleft())
+            fair = np.flatnonzero(cases["speaks"] & (cases["followed_before"] >= MIN_FOLLOWED))
+            examples.append([cases[field][fair] for field in ("signals", "delay_ms", "prediction")])
+            kept += len(fair)
+            while kept - len(examples[0][0]) >= _MOST_EXAMPLES:
+                kept -= len(examples.popleft()[0])
         signals, delay_ms, prediction = (
-            np.concatenate([part[field] for part in (np.zeros(0, CASE), *examples)])[-_MOST_EXAMPLES:]
-            for field in ("signals", "delay_ms", "prediction")
+            np.concatenate(each)[-_MOST_EXAMPLES:] for each in zip(*examples, strict=True)
         )
-        notice_ms = self._forecaster.plan.wiring.notice_ms
-        weights, notice_weights = fitted_weights(signals.astype(np.float64), delay_ms, prediction, notice_ms)
+        notice_ms, start = self._forecaster.plan.wiring.notice_ms, (earlier.weights, earlier.notice_weights)
+        weights, notice_weights = fitted_weights(signals, delay_ms, prediction, notice_ms, start)
         return self._finished(
             pairs=_with_outcomes(pairs, counts, np.hstack(hits), self._forecast),
             weights=weights,

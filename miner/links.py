@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from alarmbus.arrays import Flags, Ints, best_of_each
+from alarmbus.arrays import Flags, Ints, best_of_each, compacted, order_by
 from alarmbus.log import AlarmLog
 from alarmbus.settings.source import SourceSettings
 from alarmbus.times import MINUTE_MS, SECOND_MS
@@ -64,23 +64,23 @@ def _travelling(onsets: AlarmLog) -> Flags:
 
 def _by_slot(onsets: AlarmLog, column: NDArray[np.int32], columns: int, slot_ms: int) -> Matrix:
     """A matrix of the whole plant, with slots that are short enough to keep the cost linear."""
-    nowhere = np.zeros(len(onsets), np.int32)
-    plant = AlarmLog(onsets.time_ms, column, nowhere, onsets.active, [""] * columns, [""])
+    nowhere = np.zeros(len(onsets), np.int64)
     while True:
-        matrix = Matrix.of(plant, slot_ms)
-        _, slot, sizes = np.unique(matrix.row, return_inverse=True, return_counts=True)
-        crowd = sizes[slot]
+        matrix = Matrix.of_cells(onsets.time_ms // slot_ms, nowhere, 1, column, columns)
+        slot = compacted(matrix.row)
+        crowd = np.bincount(slot)[slot]
+        if crowd.max() <= MOST_IN_A_SLOT // 2:
+            return matrix
         if 2 * np.median(crowd) <= MOST_IN_A_SLOT or slot_ms <= SECOND_MS:
-            break
+            return matrix.only(crowd <= MOST_IN_A_SLOT)
         slot_ms //= 2
-    kept = crowd <= MOST_IN_A_SLOT
-    counts = np.bincount(matrix.column[kept], minlength=columns)
-    return Matrix(matrix.row[kept], matrix.column[kept], counts, matrix.site_rows)
 
 
 def _chosen(matrix: Matrix) -> Ints:
-    """Two rows of sites, the lower one first."""
+    """Two rows of sites, the lower one first. Ties go by name."""
     a, b, shared = dependent_pairs(matrix, 0, MIN_SHARED)
+    closeness = np.tile(shared / np.sqrt(matrix.counts[a] * matrix.counts[b]), 2)
     site, partner = np.append(a, b), np.append(b, a)
-    best = best_of_each(site, np.tile(shared / np.sqrt(matrix.counts[a] * matrix.counts[b]), 2), MOST_CHOSEN)
+    order = order_by(partner)
+    best = order[best_of_each(site[order], closeness[order], MOST_CHOSEN)]
     return np.sort([site[best], partner[best]], axis=0)

@@ -1,16 +1,13 @@
 """The paper's Boolean matrix T, kept sparse: one row for each (site, interval), one column for each alarm."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
-from scipy.sparse import csr_array
+from numpy.typing import NDArray
 
-from alarmbus.arrays import Floats, Ints, batches, distinct, run_starts, spans
+from alarmbus.arrays import Flags, Ints, distinct, spans
 from alarmbus.log import AlarmLog
 from miner.bits import as_bits
-
-PRODUCTS_AT_ONCE = 4_000_000
 
 _NEVER = -(2**62)
 
@@ -20,6 +17,8 @@ class Matrix:
     row: Ints
     column: Ints
     """The cells that hold a 1, sorted by column and then by row."""
+    column_starts: Ints
+    """Where each alarm's cells start, and then their number."""
     counts: Ints
     """n(a), for each alarm."""
     site_rows: Ints
@@ -27,26 +26,34 @@ class Matrix:
 
     @classmethod
     def of(cls, log: AlarmLog, interval_ms: int) -> "Matrix":
-        """Intervals are aligned to the epoch. A site's rows run from its first alarm to its last."""
+        """Intervals are aligned to the epoch."""
         log = log.activations()
-        interval = log.time_ms // interval_ms
-        # The log is in time order, so a site's first and last alarms are at the ends of its runs.
-        starts = np.flatnonzero(run_starts(log.site))
-        first, last = np.full(len(log.sites), interval.max(initial=0) + 1), np.full(len(log.sites), _NEVER)
-        np.minimum.at(first, log.site[starts], interval[starts])
-        np.maximum.at(last, log.site[starts - 1], interval[starts - 1])
-        site_rows = np.append(0, np.cumsum((last - first + 1).clip(0)))
-        interval += (site_rows[:-1] - first).take(log.site)
+        return cls.of_cells(log.time_ms // interval_ms, log.site, len(log.sites), log.alarm, len(log.names))
+
+    @classmethod
+    def of_cells(
+        cls, interval: Ints, site: NDArray[np.integer], sites: int, column: NDArray[np.integer], columns: int
+    ) -> "Matrix":
+        """In any order, and with repeats. A site's rows run from its first interval to its last."""
+        first, last = np.full(sites, interval.max(initial=0) + 1), np.full(sites, _NEVER)
+        np.minimum.at(first, site, interval)
+        np.maximum.at(last, site, interval)
+        site_rows = np.append(0, np.cumsum(np.maximum(last - first + 1, 0)))
         # One integer for each cell, as narrow as will do: sorting these is most of the work.
         shift = int(site_rows[-1]).bit_length()
-        width = np.min_scalar_type(max(len(log.names) << shift, 2**16))
-        cells = log.alarm.astype(width) << shift
-        cells += interval.astype(width)
+        width = np.min_scalar_type(max(columns << shift, 2**16))
+        cells = column.astype(width) << shift
+        cells += (interval + (site_rows[:-1] - first).take(site)).astype(width)
         cells = distinct(cells).astype(np.int64)
-        column = cells >> shift
-        return cls(
-            cells - (column << shift), column, np.bincount(column, minlength=len(log.names)), site_rows
-        )
+        return cls._of_sorted(cells & (2**shift - 1), cells >> shift, columns, site_rows)
+
+    def only(self, cells: Flags) -> "Matrix":
+        return self._of_sorted(self.row[cells], self.column[cells], len(self.counts), self.site_rows)
+
+    @classmethod
+    def _of_sorted(cls, row: Ints, column: Ints, columns: int, site_rows: Ints) -> "Matrix":
+        starts = np.searchsorted(column, np.arange(columns + 1))
+        return cls(row, column, starts, starts[1:] - starts[:-1], site_rows)
 
     @property
     def intervals(self) -> int:
@@ -55,18 +62,6 @@ class Matrix:
 
     def rows_of(self, alarm: int) -> Ints:
         return self.row[self.column_starts[alarm] : self.column_starts[alarm + 1]]
-
-    @cached_property
-    def column_starts(self) -> Ints:
-        return np.concatenate([[0], np.cumsum(self.counts)])
-
-    def together(self, a: Ints, b: Ints) -> Ints:
-        """n(X) for each pair of alarms."""
-        if not len(a):
-            return a
-        rows = np.unique(self.row, return_inverse=True)[1]
-        cells = csr_array((np.ones(len(rows)), rows, self.column_starts))
-        return overlap(cells, cells, a, b).astype(np.int64)
 
     def site_of(self, rows: Ints) -> Ints:
         return np.searchsorted(self.site_rows, rows, side="right") - 1
@@ -78,9 +73,3 @@ class Matrix:
         place = np.searchsorted(rows[:-1], self.row[cell])
         match = rows[place] == self.row[cell]
         return as_bits(owner[match], place[match], len(alarms))
-
-
-def overlap(left: csr_array, right: csr_array, a: Ints, b: Ints) -> Floats:
-    """left[a] · right[b], pair by pair: the whole product would be nearly dense."""
-    parts = batches(np.diff(left.indptr)[a] + np.diff(right.indptr)[b], PRODUCTS_AT_ONCE)
-    return np.concatenate([left[a[part]].multiply(right[b[part]]).sum(axis=1) for part in parts])

@@ -30,7 +30,7 @@ class Selection:
 def select_groups(matrix: Matrix, alpha: float, min_count: int) -> Selection:
     a, b, together = dependent_pairs(matrix, alpha, ceil(min_count * _COMPANION_SHARE))
     # The commonest pairs go first, so that a cascade forms before a rarer flood can take its alarms in.
-    order = np.lexsort((matrix.counts[a] + matrix.counts[b], -together))
+    order = np.lexsort((b, a, matrix.counts[a] + matrix.counts[b], -together))
     a, b = a[order], b[order]
     frequent = np.minimum(matrix.counts[a], matrix.counts[b]) >= min_count
     groups: list[Found] = []

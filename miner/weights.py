@@ -1,63 +1,80 @@
 """Fits the signals' weights to past cases, each with its signals as they were at the time."""
 
 import numpy as np
-from scipy.optimize import minimize
-from scipy.special import expit, log_expit
+from numpy.typing import NDArray
 
-from alarmbus.arrays import Flags, Floats, Ints
+from alarmbus.arrays import Flags, Floats, Ints, compacted
 from alarmcast.signals import NOTICE_WEIGHTS, Signals
 
 Weights = dict[str, float]
+Singles = NDArray[np.float32]
 
 _HALVINGS = 4
 """Plants change, so the oldest case counts for 1/16 of the newest."""
 _PRIOR_STRENGTH = 3.0
 _WORTH_STATING = 0.4
+_CLOSE_ENOUGH = 0.01
+"""A fit ends when its loss could fall by about this much more. One ordinary case costs 0.7."""
+_NEAR = 20
+_MOST_STEPS = 100
 
 
 def fitted_weights(
-    signals: Floats, delay_ms: Ints, prediction: Ints, notice_ms: int
+    signals: Singles, delay_ms: Ints, prediction: Ints, notice_ms: int, earlier: tuple[Weights, Weights]
 ) -> tuple[Weights, Weights]:
-    """For the chance that a follower comes, and that it then leaves notice. Cases are in time order."""
+    """For the chance that a follower comes, and that it then leaves notice. Cases are in time order.
+
+    The `earlier` weights, which may be empty, only say where the search starts.
+    """
     came, recency = delay_ms > 0, 0.5 ** np.linspace(_HALVINGS, 0, len(delay_ms))
     # A follower that has many leaders is still one prediction, so its cases share one vote.
-    _, prediction, sizes = np.unique(prediction, return_inverse=True, return_counts=True)
-    votes = recency / sizes[prediction]
-    rough = _regression(signals, came, votes, Signals())
+    prediction = compacted(prediction - prediction.min(initial=0))
+    votes = recency / np.bincount(prediction)[prediction]
+    rough = _regression(signals, came, votes, Signals(), _start(earlier[0], Signals()))
 
     # Operators act on the first case that looks likely. Picking it biases it, so it gets a vote of its own.
-    likely = np.flatnonzero(expit(signals @ rough) >= _WORTH_STATING)
+    likely = np.flatnonzero(_chances(signals, rough) >= _WORTH_STATING)
     first = likely[np.unique(prediction[likely], return_index=True)[1]]
     votes[first] += recency[first]
-    comes = _regression(signals, came, votes, Signals(), start=rough)
+    comes = _regression(signals, came, votes, Signals(), rough)
 
     # The notice matters only for a follower that looks likely, so those cases count most.
     signals, in_time = signals[came], delay_ms[came] >= notice_ms
-    leaves_notice = _regression(signals, in_time, 2 * votes[came] * expit(signals @ comes), NOTICE_WEIGHTS)
+    votes = 2 * votes[came] * _chances(signals, comes)
+    leaves_notice = _regression(signals, in_time, votes, NOTICE_WEIGHTS, _start(earlier[1], NOTICE_WEIGHTS))
     return _named(comes), _named(leaves_notice)
 
 
-def _regression(
-    signals: Floats, outcomes: Flags, votes: Floats, prior: Signals, start: Floats | None = None
-) -> Floats:
-    """Logistic, and pulled toward `prior` while cases are few."""
-    centre, sign = np.array(prior, np.float64), np.where(outcomes, 1.0, -1.0)
-    single = signals.astype(np.float32)
+def _regression(signals: Singles, outcomes: Flags, votes: Floats, prior: Signals, weights: Floats) -> Floats:
+    """Logistic, by Newton's method from `weights`, and pulled toward `prior` while cases are few."""
+    centre, votes = np.array(prior), votes.astype(np.float32)
 
-    def loss(weights: Floats) -> tuple[float, Floats]:
-        margin, shift = sign * (signals @ weights), weights - centre
-        value = _PRIOR_STRENGTH / 2 * shift @ shift - votes @ log_expit(margin)
-        return value, _PRIOR_STRENGTH * shift - (votes * sign * expit(-margin)) @ signals
+    def slope_at(weights: Floats) -> tuple[Floats, Singles]:
+        chances = _chances(signals, weights)
+        return (votes * (chances - outcomes)) @ signals + _PRIOR_STRENGTH * (weights - centre), chances
 
-    def curvature(weights: Floats) -> Floats:
-        chance = expit(signals @ weights)
-        # The curvature only steers the search, so single precision will do, at half the cost.
-        scaled = single * np.sqrt(votes * chance * (1 - chance)).astype(np.float32)[:, None]
-        return np.asarray(scaled.T @ scaled + _PRIOR_STRENGTH * np.eye(len(centre)))
+    (slope, chances), gain, curvature = slope_at(weights), np.inf, np.eye(len(centre))
+    for _ in range(_MOST_STEPS):
+        # The curvature costs five times what the slope does, and hardly changes once the best is near.
+        if gain > _NEAR:
+            scaled = signals * np.sqrt(votes * chances * (1 - chances))[:, None]
+            curvature = scaled.T @ scaled + _PRIOR_STRENGTH * np.eye(len(centre))
+        step = np.linalg.solve(curvature, -slope)
+        if (gain := -slope @ step) < _CLOSE_ENOUGH:
+            return weights + step
+        # A step that ends on a steep slope upward has gone far past the best.
+        while (reached := slope_at(weights + step))[0] @ step > -(slope @ step) / 2:
+            step /= 2
+        weights, (slope, chances) = weights + step, reached
+    return weights
 
-    start = centre if start is None else start
-    best = minimize(loss, start, method="trust-exact", jac=True, hess=curvature, options={"gtol": 0.05})
-    return np.asarray(best.x)
+
+def _chances(signals: Singles, weights: Floats) -> Singles:
+    return np.asarray(0.5 + 0.5 * np.tanh(signals @ (weights / 2).astype(np.float32)))
+
+
+def _start(earlier: Weights, prior: Signals) -> Floats:
+    return np.array([earlier.get(name, weight) for name, weight in prior._asdict().items()], np.float64)
 
 
 def _named(weights: Floats) -> Weights:

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 from weakref import WeakSet
 
-from alarmbus.alarm import DEFAULT_PRIORITY, Priority
 from alarmbus.forecast import Pair, unknown_delays_s
 from alarmbus.model import Model
 from alarmcast.forecaster import Plan
@@ -31,10 +30,7 @@ class ModelIndex:
         self.groups = {group.id: group for group in model.groups}
         self.plan = Plan(model.forecast, model.links, self._unproven() if with_unproven else ())
         self.horizon_ms = self.plan.wiring.horizon_ms
-
-    def priority(self, alarm: str) -> Priority:
-        info = self.model.alarms.get(alarm)
-        return (info and info.priority) or DEFAULT_PRIORITY
+        self.priorities = {alarm: info.priority for alarm, info in model.alarms.items() if info.priority}
 
     def family_of(self, group_id: str) -> str | None:
         group = self.groups.get(group_id)

@@ -5,7 +5,7 @@ from math import inf
 
 from msgspec import Struct
 
-from alarmbus.alarm import Priority
+from alarmbus.alarm import DEFAULT_PRIORITY, Priority
 from alarmbus.forecast import MIN_FOLLOWED, Pair
 from alarmbus.settings.warnings import WarningSettings
 from alarmcast.chances import aged, chance_of_any, notice_after_waiting, share_after
@@ -42,6 +42,7 @@ class Policy:
         default = LOWEST_BAR if settings.min_probability is None else settings.min_probability
         self.floor = min([default, *settings.min_probability_by_priority.values()])
         """No follower is expected at a lower probability."""
+        self._min_lead_s = settings.min_lead.total_seconds()
         self._second_looks_ms = [round(1000 * share * self._notice_s) for share in _SECOND_LOOKS]
         self._terms: dict[int, _Terms] = {}
 
@@ -115,7 +116,7 @@ class Policy:
     def _terms_of(self, number: int) -> _Terms:
         settings, forecast = self._settings, self._index.model.forecast
         pair = self._index.plan.pairs[number]
-        priority = self._index.priority(pair.follower)
+        priority = self._index.priorities.get(pair.follower, DEFAULT_PRIORITY)
         minimum = settings.min_probability_by_priority.get(priority, settings.min_probability)
         if minimum is None:
             expect_at = LOWEST_BAR + IF_A_LATER_LEADER_WILL_TELL * (1 - pair.last_leader)
@@ -123,7 +124,7 @@ class Policy:
         else:
             terms = _Terms(pair, priority, minimum, 0, minimum, 1)
         unproven = pair.followed < MIN_FOLLOWED and minimum != 0
-        if unproven or pair.delays_s[1] < settings.min_lead.total_seconds():
+        if unproven or pair.delays_s[1] < self._min_lead_s:
             terms.expect_at = inf
         if self._notice_s != forecast.notice_s:
             fitted = share_after(forecast.notice_s, pair.delays_s, forecast.horizon_s)

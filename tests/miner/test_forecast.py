@@ -126,8 +126,7 @@ def test_the_weights_have_the_signals_names_and_the_model_survives_json():
 def test_small_batches_give_the_same_model(monkeypatch):
     whole = mine(random_log(0), Settings())
     monkeypatch.setattr("miner.pairs._AT_ONCE", 50)
-    monkeypatch.setattr("miner.chance.PRODUCTS_AT_ONCE", 50)
-    monkeypatch.setattr("miner.matrix.PRODUCTS_AT_ONCE", 50)
+    monkeypatch.setattr("miner.products.PAIRS_AT_ONCE", 1)
     assert mine(random_log(0), Settings()) == whole
 
 
