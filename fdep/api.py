@@ -14,12 +14,13 @@ from alarmbus.settings import Settings, load_settings
 from alarmbus.settings.base import parse_duration
 from alarmbus.times import parse_time, span_ms
 from alarmbus.warning import WarningEvent
+from alarmcast.incidents.causes import with_causes
 from alarmsources.files import read_frame, read_log
 from alarmsources.files.causes import read_causes
 from alarmsources.files.remarks import remarks
 from fdep.analysis import advice, tuning
 from fdep.analysis import backtest as backtesting
-from fdep.analysis.incidents import find_incidents
+from fdep.analysis.incidents import incidents_of, recognised
 from fdep.analysis.replay import Replay
 from miner import mining
 
@@ -115,7 +116,8 @@ def incidents(
     recorded = [] if causes is None else read_causes(Path(causes), settings.source)
     first_ms = None if first is None else span_ms(parse_duration(first))
     period_ms = _time_ms(since, settings), _time_ms(until, settings)
-    return find_incidents(read(history, settings), settings, recorded, first_ms, *period_ms)
+    formed = with_causes(incidents_of(read(history, settings), settings), recorded)
+    return recognised(formed, settings, first_ms, *period_ms)
 
 
 def advise(history: History, settings: Settings = _DEFAULTS) -> advice.Advice:

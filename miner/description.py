@@ -1,9 +1,9 @@
 """How often each group and family was seen, in what order, and what started it: all from the incidents."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from statistics import median_low
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from msgspec.structs import replace
 
@@ -19,6 +19,12 @@ _OCCURRENCES_KEPT = 20
 _Entry = TypeVar("_Entry", Group, Family)
 
 
+class _Seen(NamedTuple):
+    incident: Incident
+    after_s: dict[str, float]
+    """When each of its alarms first came, on any site."""
+
+
 def describe(log: AlarmLog, model: Model) -> Model:
     """Adds the relations that form incidents, and what the incidents say. `log` is what was mined."""
     horizon_ms = round(model.forecast.horizon_s * SECOND_MS)
@@ -26,20 +32,22 @@ def describe(log: AlarmLog, model: Model) -> Model:
     if not model.groups:
         return model
     family_of = {group.id: group.family for group in model.groups if group.family}
-    incidents_of: defaultdict[str, list[Incident]] = defaultdict(list)
+    seen_in: defaultdict[str, list[_Seen]] = defaultdict(list)
     for incident in incidents_under(model, log):
-        for entry in {*incident.groups, *(family_of[each] for each in incident.groups if each in family_of)}:
-            incidents_of[entry].append(incident)
+        if groups := incident.groups:
+            seen = _Seen(incident, {each.alarm: each.after_s for each in reversed(incident.timeline)})
+            for entry in {*groups, *(family_of[each] for each in groups if each in family_of)}:
+                seen_in[entry].append(seen)
     return replace(
         model,
-        groups=[_with_factors(_described(each, incidents_of[each.id]), each) for each in model.groups],
-        families=[_described(each, incidents_of[each.id]) for each in model.families],
+        groups=[_with_factors(_described(each, seen_in[each.id]), each) for each in model.groups],
+        families=[_described(each, seen_in[each.id]) for each in model.families],
     )
 
 
-def _described(entry: _Entry, incidents: Sequence[Incident]) -> _Entry:
-    members = set(entry.alarms)
-    arrivals = [_arrivals(incident, members) for incident in incidents]
+def _described(entry: _Entry, seen: Sequence[_Seen]) -> _Entry:
+    members, incidents = set(entry.alarms), [each.incident for each in seen]
+    arrivals = [_arrivals(each.after_s, members) for each in seen]
     initiated = Counter(alarm for each in incidents for alarm in {first.alarm for first in each.first})
     led = Counter(alarm for each in arrivals for alarm, delay_s in each.items() if not delay_s)
     crosses = isinstance(entry, Group) and entry.across
@@ -48,14 +56,8 @@ def _described(entry: _Entry, incidents: Sequence[Incident]) -> _Entry:
     )
 
     # The usual course is taken from the cases that the initiator led, so that it is first in its own order.
-    every_s: defaultdict[str, list[float]] = defaultdict(list)
-    typical_s: defaultdict[str, list[float]] = defaultdict(list)
-    for each in arrivals:
-        for alarm, delay_s in each.items():
-            every_s[alarm].append(delay_s)
-            if each.get(initiator) == 0:
-                typical_s[alarm].append(delay_s)
-    usual_s = {alarm: median_low(typical_s[alarm] or every_s[alarm] or [0.0]) for alarm in members}
+    every_s, typical_s = _by_alarm(arrivals), _by_alarm(each for each in arrivals if each.get(initiator) == 0)
+    usual_s = {alarm: round(median_low(typical_s[alarm] or every_s[alarm] or [0.0]), 3) for alarm in members}
     alarms = sorted(entry.alarms, key=lambda each: (each != initiator, usual_s[each], -initiated[each], each))
     return replace(
         entry,
@@ -68,11 +70,19 @@ def _described(entry: _Entry, incidents: Sequence[Incident]) -> _Entry:
     )
 
 
-def _arrivals(incident: Incident, members: set[str]) -> dict[str, float]:
-    """When each of these alarms first came, from the first of them."""
-    after_s = {each.alarm: each.after_s for each in reversed(incident.timeline) if each.alarm in members}
-    first_s = min(after_s.values())
-    return {alarm: round(seconds - first_s, 3) for alarm, seconds in after_s.items()}
+def _arrivals(after_s: dict[str, float], members: set[str]) -> dict[str, float]:
+    """When each of these alarms came, from the first of them."""
+    came = after_s.keys() & members
+    first_s = min(map(after_s.__getitem__, came))
+    return {alarm: after_s[alarm] - first_s for alarm in came}
+
+
+def _by_alarm(arrivals: Iterable[dict[str, float]]) -> defaultdict[str, list[float]]:
+    delays_s = defaultdict(list)
+    for each in arrivals:
+        for alarm, delay_s in each.items():
+            delays_s[alarm].append(delay_s)
+    return delays_s
 
 
 def _occurrence(incident: Incident, members: set[str]) -> Occurrence:

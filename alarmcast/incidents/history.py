@@ -1,6 +1,7 @@
 """The incidents of a log, formed by the tracker that runs live."""
 
 from collections.abc import Iterable, Iterator
+from itertools import islice
 
 import numpy as np
 
@@ -49,10 +50,11 @@ def _without_background(log: AlarmLog, rules: JoiningRules) -> AlarmLog:
 def _as_they_close(stretches: Iterable[tuple[Model, AlarmLog]]) -> Iterator[Incident]:
     tracker = IncidentTracker()
     for model, log in stretches:
-        for row in range(0, len(log), _ALARMS_AT_ONCE):
-            tracker.advance(int(log.time_ms[row]))
+        alarms = iter(log)
+        for time_ms in log.time_ms[::_ALARMS_AT_ONCE].tolist():
+            tracker.advance(time_ms)
             tracker.use(model)
-            tracker.observe(log[row : row + _ALARMS_AT_ONCE])
+            tracker.observe(islice(alarms, _ALARMS_AT_ONCE))
             yield from tracker.take_ended()
     tracker.finish()
     yield from tracker.take_ended()

@@ -1,16 +1,16 @@
 """Past incidents and their recorded causes, and what they say about a later one."""
 
 from array import array
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 from msgspec.structs import replace
-from numpy.typing import NDArray
 
-from alarmbus.arrays import Flags, Floats, Ints
+from alarmbus.arrays import Floats, Ints
 from alarmbus.incident import Incident, LikelyCause, SimilarIncident
 from alarmbus.times import to_ms
-from alarmcast.incidents.similarity import SimilarityIndex, keep_places
+from alarmcast.incidents.similarity import SimilarityIndex, Values, keep_places
+from alarmcast.onsets import NEVER
 
 MAX_SIMILAR = 5
 MIN_SIMILARITY = 0.5
@@ -22,6 +22,7 @@ _MIN_CAUSE_SIMILARITY = 0.65
 """A cause is named only if one of its incidents is this similar."""
 _UNTOLD_CHANCE = 0.05
 _CLEARLY_CLOSER = 0.02
+_COMPARED_AT_ONCE = 128
 _REMOVED_MS = 2**62
 """The end of a removed row, which is therefore never earlier than anything."""
 
@@ -70,54 +71,88 @@ class IncidentLibrary:
 
         With `first_s`, all are judged by that many seconds alone. For an open incident, that is its age.
         """
-        if not self._rows:
-            return replace(incident, similar=[], likely_cause=None)
-        is_earlier = np.asarray(self._end_ms) < to_ms(incident.start)
-        similarity = self._index.similarities(incident, first_s) * is_earlier
-        rows = self._most_similar(similarity, similarity >= MIN_SIMILARITY, MAX_SIMILAR).tolist()
-        similar = [replace(self._entries[row], similarity=round(float(similarity[row]), 3)) for row in rows]
-        likely_cause = self._likely_cause(similarity, is_earlier, first_s)
-        return replace(incident, similar=similar, likely_cause=likely_cause)
+        return next(self.recognise_all([incident], first_s))
 
-    def _most_similar(self, similarity: NDArray[np.float32], among: Flags, count: int) -> Ints:
-        """Rows, the most similar first. Of equals, the latest goes first."""
-        rows = np.flatnonzero(among)
-        if len(rows) > count:
-            rows = rows[similarity[rows] >= np.partition(similarity[rows], -count)[-count]]
-        return rows[np.lexsort((-np.asarray(self._end_ms)[rows], -similarity[rows]))[:count]]
+    def recognise_all(
+        self, incidents: Sequence[Incident], first_s: float | None = None, max_kept: int | None = None
+    ) -> Iterator[Incident]:
+        """As `recognise` of each, but far quicker, and in an order of its own.
+
+        Of the earlier incidents without a cause, only the latest `max_kept` count.
+        """
+        end_ms, has_cause = np.array(self._end_ms), np.array(self._has_cause, np.bool_)
+        told_ms, untold_ms = (np.sort(end_ms[each], kind="stable") for each in (has_cause, ~has_cause))
+        for batch in self._batches(incidents):
+            start_ms = np.array([to_ms(each.start) for each in batch])
+            oldest_ms = np.full(len(batch), NEVER)
+            if max_kept:
+                dropped = np.searchsorted(untold_ms, start_ms) - max_kept
+                oldest_ms[dropped > 0] = untold_ms[dropped[dropped > 0]]
+            rows, table = self._similarities(batch, start_ms, oldest_ms, first_s)
+            is_untold, told = ~has_cause[rows], np.flatnonzero(has_cause[rows])
+            for incident, began_ms, similarity in zip(batch, start_ms, table, strict=True):
+                cause, nearest = self._likely_cause(rows[told], similarity[told], first_s)
+                if cause:
+                    closer = rows[is_untold & (similarity > nearest + _CLEARLY_CLOSER)]
+                    earlier_ms = told_ms[: np.searchsorted(told_ms, began_ms)]
+                    cause = None if _is_of_an_untold_kind(end_ms[closer], earlier_ms, untold_ms) else cause
+                yield replace(incident, similar=self._most_similar(rows, similarity), likely_cause=cause)
+
+    def _batches(self, incidents: Sequence[Incident]) -> Iterator[Sequence[Incident]]:
+        """Like incidents go together, so that each batch has an alarm in common with few of the earlier."""
+        if len(incidents) > _COMPARED_AT_ONCE:
+            kinds = zip(self._index.commonest_alarms(incidents), incidents, strict=True)
+            incidents = [incident for _, incident in sorted(kinds, key=lambda each: (each[0], each[1].start))]
+        for first in range(0, len(incidents), _COMPARED_AT_ONCE):
+            yield incidents[first : first + _COMPARED_AT_ONCE]
+
+    def _similarities(
+        self, batch: Sequence[Incident], start_ms: Ints, oldest_ms: Ints, first_s: float | None
+    ) -> tuple[Ints, Values]:
+        """The rows that may matter, the latest first, and for each of the batch a line of its similarities.
+
+        A row scores 0 unless it had ended by `start_ms`, and has a cause or ended at `oldest_ms` or later.
+        """
+        end_ms, has_cause = np.array(self._end_ms), np.array(self._has_cause, np.bool_)
+        rows = np.flatnonzero((end_ms < start_ms.max()) & (has_cause | (end_ms >= oldest_ms.min())))
+        rows, table = self._index.similarities(batch, rows[np.argsort(-end_ms[rows], kind="stable")], first_s)
+        firsts, stops = np.searchsorted(-end_ms[rows], [-start_ms, -oldest_ms], side="right")
+        for line, first, stop in zip(table, firsts, stops, strict=True):
+            line[:first] = 0
+            line[stop:] *= has_cause[rows[stop:]]
+        return rows, table
+
+    def _most_similar(self, rows: Ints, similarity: Values) -> list[SimilarIncident]:
+        """Of equals, the first in `rows` goes first. It uses up `similarity`."""
+        found: list[SimilarIncident] = []
+        for _ in range(min(MAX_SIMILAR, len(rows))):
+            best = similarity.argmax()
+            if (alike := similarity.item(best)) < MIN_SIMILARITY:
+                break
+            found.append(replace(self._entries[rows[best]], similarity=round(alike, 3)))
+            similarity[best] = 0
+        return found
 
     def _likely_cause(
-        self, similarity: NDArray[np.float32], is_earlier: Flags, first_s: float | None
-    ) -> LikelyCause | None:
-        is_told = is_earlier & np.asarray(self._has_cause).view(np.bool_)
-        rows = self._most_similar(similarity, is_told & (similarity > 0), _NEIGHBOURS)
-        if not len(rows) or similarity[rows[0]] < _MIN_CAUSE_SIMILARITY:
-            return None
+        self, rows: Ints, similarity: Values, first_s: float | None
+    ) -> tuple[LikelyCause | None, float]:
+        """From these rows, which have causes. With it comes the similarity of its nearest incident."""
+        if not len(rows) or similarity.max() < _MIN_CAUSE_SIMILARITY:
+            return None, 0
+        least = np.partition(similarity, -_NEIGHBOURS)[-_NEIGHBOURS] if len(rows) > _NEIGHBOURS else 0
+        near = np.flatnonzero((similarity >= least) & (similarity > 0))
+        near = near[np.argsort(-similarity[near], kind="stable")[:_NEIGHBOURS]]
+        rows, similarity = rows[near], similarity[near]
         entries = [self._entries[row] for row in rows.tolist()]
         causes, which = np.unique(np.array([each.cause for each in entries], object), return_inverse=True)
-        scores = np.bincount(which, _votes(self._index.among(rows, first_s), similarity[rows]))
+        scores = np.bincount(which, _votes(self._index.among(rows, first_s), similarity))
         best = int(scores.argmax())
-        nearest = float(similarity[rows[which == best][0]])
+        nearest = float(similarity[which == best][0])
         if scores[best] < _MIN_SCORE or nearest < _MIN_CAUSE_SIMILARITY:
-            return None
-        if self._is_of_an_untold_kind(similarity, nearest, is_told, is_earlier):
-            return None
+            return None, 0
         helped = [each for each in entries if each.cause == causes[best] and each.remedy]
         remedy = max(helped, key=lambda each: each.start).remedy if helped else None
-        return LikelyCause(causes[best], round(min(float(scores[best]), 0.99), 2), remedy)
-
-    def _is_of_an_untold_kind(
-        self, similarity: NDArray[np.float32], nearest: float, is_told: Flags, is_earlier: Flags
-    ) -> bool:
-        """Whether so many clearly closer incidents have no cause that it cannot be chance.
-
-        Only the time in which people were recording causes counts.
-        """
-        end_ms = np.asarray(self._end_ms)
-        in_period = is_earlier & (end_ms >= end_ms[is_told].min()) & (end_ms <= end_ms[is_told].max())
-        closer = np.count_nonzero(in_period & ~is_told & (similarity > nearest + _CLEARLY_CLOSER))
-        untold_share = 1 - np.count_nonzero(is_told) / np.count_nonzero(in_period)
-        return bool(untold_share**closer < _UNTOLD_CHANCE)
+        return LikelyCause(causes[best], round(min(float(scores[best]), 0.99), 2), remedy), nearest
 
     def _drop_removed(self) -> None:
         rows = np.array(list(self._rows.values()), np.int64)
@@ -128,7 +163,19 @@ class IncidentLibrary:
         keep_places(self._has_cause, rows)
 
 
-def _votes(among: Floats, similarity: NDArray[np.float32]) -> Floats:
+def _is_of_an_untold_kind(closer_ms: Ints, told_ms: Ints, untold_ms: Ints) -> bool:
+    """Whether so many clearly closer incidents have no cause that it cannot be chance.
+
+    The arguments are the ends of those, of the earlier ones with a cause, and of all without. Only the time
+    in which people were recording causes counts.
+    """
+    period_ms = told_ms[0], told_ms[-1] + 1
+    closer = np.count_nonzero((closer_ms >= period_ms[0]) & (closer_ms < period_ms[1]))
+    untold = np.ptp(np.searchsorted(untold_ms, period_ms))
+    return bool((untold / (untold + len(told_ms))) ** closer < _UNTOLD_CHANCE)
+
+
+def _votes(among: Floats, similarity: Values) -> Floats:
     """Each neighbour's vote, by kernel ridge regression on the squared similarity.
 
     Unlike a plain vote it discounts what neighbours with different causes have in common, and the votes add

@@ -89,7 +89,7 @@ def _partners_across(
 
 def _partners(alarm: Ints, gap_ms: Ints, within_ms: int, second_set: int = 0) -> tuple[Ints, Ints]:
     """Each alarm with each of its partners. With `second_set`, one is below that number and one is not."""
-    from scipy.special import gammainc
+    from scipy.special import gammainc  # Late, as the monitor imports this module and never learns.
 
     clock, counts, found = np.cumsum(gap_ms), np.bincount(alarm), []
     for one, other, together in _coincidences(alarm, clock, within_ms):
@@ -114,9 +114,13 @@ def _coincidences(alarm: Ints, clock: Ints, within_ms: int) -> Iterator[tuple[In
     by_alarm, bounds = order_by(alarm), np.append(0, np.cumsum(counts))
     for part in batches(np.bincount(alarm, stop - first), _PAIRS_AT_ONCE):
         own = by_alarm[bounds[part.start] : bounds[part.stop]]
-        one, other = np.repeat(alarm[own], stop[own] - first[own]), alarm[spans(first[own], stop[own])[1]]
-        keys, together = np.unique((one * len(counts) + other).compress(one < other), return_counts=True)
-        yield *np.divmod(keys[together > 1], len(counts)), together[together > 1]
+        one = np.repeat(alarm[own], stop[own] - first[own])
+        other = alarm.take(spans(first[own], stop[own])[1])
+        keys = np.sort((one * len(counts) + other).compress(one < other))
+        # Nearly all pairs met only once, so they are dropped before anything is counted.
+        again = keys[1:].compress(keys[1:] == keys[:-1])
+        starts = np.flatnonzero(run_starts(again))
+        yield *np.divmod(again[starts], len(counts)), np.diff(starts, append=len(again)) + 1
 
 
 def in_floods(gap_ms: Ints, flood_ms: int) -> Flags:

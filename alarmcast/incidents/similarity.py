@@ -1,6 +1,7 @@
 """How alike incidents are: the cosine of which alarms came, how early, and for how long they stood."""
 
 from array import array
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from alarmbus.arrays import Floats, Ints, spans
+from alarmbus.arrays import Flags, Floats, Ints, spans
 from alarmbus.incident import Incident
 
 _CAME = 0.5
@@ -17,7 +18,7 @@ _EARLY_S = 600
 _SHORTEST_S = 300
 """A shorter incident is judged over this long, or seconds of jitter would look like a different order."""
 
-_Values = NDArray[np.float32]
+Values = NDArray[np.float32]
 
 
 def outline(incident: Incident, first_s: float | None = None) -> dict[str, tuple[float, float]]:
@@ -45,7 +46,7 @@ def _judged_s(duration_s: float, first_s: float | None) -> float:
     return max(duration_s, _SHORTEST_S) if first_s is None else max(first_s, 1)
 
 
-def _traits(began_s: _Values, stood_share: _Values, came: NDArray[np.bool_]) -> list[_Values]:
+def _traits(began_s: Values, stood_share: Values, came: Flags) -> list[Values]:
     return [came * np.float32(_CAME), np.exp(began_s / -_EARLY_S) * came, stood_share]
 
 
@@ -54,7 +55,7 @@ class _Vectors:
     first_s: float | None
     traits: list[csr_array]
     """For each trait, a row for each incident and a column for each alarm."""
-    lengths: _Values
+    lengths: Values
 
 
 class SimilarityIndex:
@@ -84,20 +85,26 @@ class SimilarityIndex:
         self._bounds = array("i", [0, *np.cumsum(np.diff(bounds)[rows]).tolist()])
         self._vectors = None
 
-    def similarities(self, incident: Incident, first_s: float | None) -> _Values:
-        """Of each row to this incident. With `first_s`, both are judged by that many seconds alone."""
-        vectors, alarms = self._vectors_for(first_s), outline(incident, first_s)
-        began_s, stood_s = np.array(list(alarms.values()), np.float32).T
-        own = _traits(began_s, stood_s / _judged_s(incident.duration_s, first_s), np.ones(len(alarms), bool))
-        # Alarms that no row has go to a spare column.
-        columns = [self._columns.get(alarm, len(self._columns)) for alarm in alarms]
-        products = np.zeros(len(vectors.lengths), np.float32)
-        for matrix, values in zip(vectors.traits, own, strict=True):
-            dense = np.zeros(len(self._columns) + 1, np.float32)
-            dense[columns] = values
-            products += matrix @ dense[:-1]
-        products /= vectors.lengths * np.linalg.norm(own)
-        return products
+    def commonest_alarms(self, incidents: Sequence[Incident]) -> list[str]:
+        """Of each incident, the alarm that most rows have."""
+        counts = dict(zip(self._columns, np.bincount(self._column).tolist(), strict=False))
+        return [max(each.alarms, key=lambda alarm: counts.get(alarm, 0)) for each in incidents]
+
+    def similarities(
+        self, incidents: Sequence[Incident], rows: Ints, first_s: float | None
+    ) -> tuple[Ints, Values]:
+        """Those of `rows` that share an alarm with these incidents, and each incident's similarity to them.
+
+        With `first_s`, all are judged by that many seconds alone.
+        """
+        vectors, asked = self._vectors_for(first_s), self._units(incidents, first_s)
+        rows = rows.compress((vectors.traits[0] @ asked[0].sum(axis=1)).take(rows) > 0)
+        # Picking rows out of a matrix costs more than multiplying them all by one incident.
+        picks = len(incidents) > 1
+        products = np.zeros((len(rows), len(incidents)), np.float32)
+        for matrix, dense in zip(vectors.traits, asked, strict=True):
+            products += matrix[rows] @ dense if picks else (matrix @ dense).take(rows, axis=0)
+        return rows, np.divide(products.T, vectors.lengths[rows], order="C")
 
     def among(self, rows: Ints, first_s: float | None) -> Floats:
         """The similarity of each of these rows to each."""
@@ -110,6 +117,21 @@ class SimilarityIndex:
             dense[row, trait, column] = matrix.data[entry]
         units: Floats = dense.reshape(len(rows), -1) / vectors.lengths[rows, None]
         return units @ units.T
+
+    def _units(self, incidents: Sequence[Incident], first_s: float | None) -> Values:
+        """By trait, column and incident, with each incident's scaled to a length of 1."""
+        # Alarms that no row has go to a spare column.
+        spare = len(self._columns)
+        entries = [
+            (place, self._columns.get(alarm, spare), began_s, stood_s / _judged_s(each.duration_s, first_s))
+            for place, each in enumerate(incidents)
+            for alarm, (began_s, stood_s) in outline(each, first_s).items()
+        ]
+        owner, column, began_s, stood_share = map(np.array, zip(*entries, strict=True))
+        traits = np.array(_traits(began_s, stood_share, np.ones(len(entries), np.bool_)))
+        units = np.zeros((len(traits), spare + 1, len(incidents)), np.float32)
+        units[:, column, owner] = traits / np.sqrt(np.bincount(owner, (traits**2).sum(axis=0)))[owner]
+        return units[:, :spare]
 
     def _vectors_for(self, first_s: float | None) -> _Vectors:
         if self._vectors and self._vectors.first_s == first_s:

@@ -39,7 +39,7 @@ def incidents(
     from alarmbus.text import counted
     from alarmcast.incidents.causes import with_causes
     from alarmsources.files.causes import read_causes
-    from fdep.analysis.incidents import foreseen_in, incidents_of, recognised
+    from fdep.analysis.incidents import incidents_of, recognised
     from fdep.commands.incident_text import IncidentText
     from fdep.commands.reading import load_linked_log
     from fdep.commands.terminal import print_json, progress
@@ -50,7 +50,7 @@ def incidents(
     with progress("Forming incidents", 1) as done:
         formed = with_causes(incidents_of(log, settings, done), rows)
     with progress("Comparing them", 1) as done:
-        chosen = recognised(formed, first_ms, since_ms, until_ms, done)
+        chosen = recognised(formed, settings, first_ms, since_ms, until_ms, done)
 
     text = IncidentText(log.info, settings.source.zone, formed)
     if as_json:
@@ -60,6 +60,8 @@ def incidents(
         for incident in chosen:
             print(text.line(incident))
     else:
+        from fdep.analysis.foreseen import foreseen_in  # Only this needs the compiled forecast.
+
         with progress("Replaying the warnings", 1) as done:
             foreseen = foreseen_in(chosen, log, settings, done)
         for incident in chosen:

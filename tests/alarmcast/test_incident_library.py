@@ -1,5 +1,7 @@
 """Recognising an incident, and giving it a cause."""
 
+import random
+
 import pytest
 from msgspec.structs import replace
 
@@ -76,6 +78,26 @@ def test_answers_stay_the_same_after_most_incidents_are_removed():
     library.remove(each.id for each in incidents[:380])
     assert len(library) == 20
     assert library.recognise(today) == IncidentLibrary(incidents[380:]).recognise(today)
+
+
+@pytest.mark.parametrize("first_s", [None, 300])
+@pytest.mark.parametrize("max_kept", [None, 40])
+def test_many_at_once_are_each_recognised_as_by_a_library_of_what_was_then_kept(first_s, max_kept):
+    chance, incidents = random.Random(0), []
+    for day in range(300):
+        cause, script = chance.choice([("Belt", BELT), ("Seal", PUMP), (None, {"x": 0, "y": 90})])
+        script = {alarm: after_s * chance.choice([1, 2]) for alarm, after_s in script.items()}
+        script = dict(sorted((script | {f"extra{day % 9}": 50}).items(), key=lambda each: each[1]))
+        incidents.append(incident(day, script, cause if day % 4 == 0 else None))
+    found = {each.id: each for each in IncidentLibrary(incidents).recognise_all(incidents, first_s, max_kept)}
+    assert len(found) == 300 and sum(bool(each.likely_cause) for each in found.values()) > 50
+    for day in range(0, 300, 7):
+        untold = [each for each in incidents[:day] if not each.cause][-(max_kept or day) :]
+        kept = [each for each in incidents[:day] if each.cause or each in untold]
+        alone, together = IncidentLibrary(kept).recognise(incidents[day], first_s), found[f"day{day}"]
+        assert [each.similarity for each in together.similar] == [each.similarity for each in alone.similar]
+        assert {each.id for each in together.similar} <= {each.id for each in kept}
+        assert max_kept or together == replace(alone, similar=together.similar)
 
 
 def test_differences():

@@ -4,12 +4,13 @@ import json
 
 import pytest
 
+import fdep
 from alarmbus.errors import FdepError
 from alarmbus.incident import RecordedCause
 from alarmbus.settings import Settings
 from alarmbus.times import DAY_MS, HOUR_MS, iso, to_ms
 from alarmsources.files.causes import read_causes
-from fdep.analysis.incidents import find_incidents, incidents_of
+from fdep.analysis.incidents import incidents_of
 from fdep.commands.incidents import incidents
 from fdep.simulation.plant import START_MS, simulate
 from tests.benchmarks.incidents import single_blackouts, whole_and_pure
@@ -96,8 +97,7 @@ def test_a_downtime_log_as_people_keep_it(tmp_path):
 def test_cutting_a_log_short_changes_no_earlier_incident():
     log, cut_ms = simulate(days=90, scale=0.2).log, START_MS + 50 * DAY_MS
     whole, short = (
-        find_incidents(each, Settings(), until_ms=cut_ms - 3 * HOUR_MS)
-        for each in (log, log.between(end_ms=cut_ms))
+        fdep.incidents(each, until=iso(cut_ms - 3 * HOUR_MS)) for each in (log, log.between(end_ms=cut_ms))
     )
     assert whole == short
     assert any(each.similar for each in whole) and to_ms(whole[-1].start) > cut_ms - 5 * DAY_MS
