@@ -74,7 +74,7 @@ class SqlSettings(Section):
     poll_every: Duration = Field(timedelta(seconds=1), ge=timedelta(milliseconds=50), le=timedelta(minutes=1))
     """How often to look for new rows."""
     max_commit_delay: Duration = Field(timedelta(days=1), ge=timedelta(seconds=1))
-    """How long after higher rows a row may appear, and still be copied."""
+    """How long after higher rows a row may appear, and still be copied. A later one is reported."""
 
     @model_validator(mode="after")
     def _has_one_origin(self) -> Self:

@@ -18,11 +18,10 @@ from alarmbus.settings.bridge import AlertmanagerSettings
 from alarmbus.settings.source import SourceSettings
 from alarmbus.text import counted
 from alarmbus.times import DAY_MS, HOUR_MS, MINUTE_MS, iso, now_ms
-from alarmsources.connectors.base import POSITION_FORMAT, Batch, Connector, saved_records
+from alarmsources.connectors.base import POSITION_FORMAT, Batch, Connector, SavedRecords
 from alarmsources.connectors.webhook import HeldRequest, WebhookServer
 from alarmsources.fields.records import Record
 
-_PREFIX = "alert:"
 _OUR_ALERTS = re.compile(r"AlarmCascade|Fdep[A-Z]\w*")
 """The monitor's warnings, which would come to predict themselves, and the alerts about our services."""
 _FIRING_KEPT_MS = 6 * DAY_MS
@@ -50,9 +49,9 @@ class Alerts:
     """Passes on each start and each end of an alert once."""
 
     def __init__(self, saved: Mapping[str, bytes]) -> None:
-        self._known = saved_records(saved, _PREFIX, KnownAlert)
-        self._firing = Counter((each.site, each.alarm) for each in self._known.values() if not each.end_ms)
-        self._changes: dict[str, bytes | None] = {}
+        self._known = SavedRecords(saved, "alert:", KnownAlert)
+        known = self._known.all().values()
+        self._firing = Counter((each.site, each.alarm) for each in known if not each.end_ms)
         self._forget_at_ms = 0
 
     def observe(self, fingerprint: str, start: Alarm, end: Alarm | None, heard_ms: int) -> list[Alarm]:
@@ -72,21 +71,18 @@ class Alerts:
         if time_ms < self._forget_at_ms:
             return
         self._forget_at_ms = time_ms + MINUTE_MS
-        for fingerprint, known in list(self._known.items()):
+        for fingerprint, known in self._known.all().items():
             if time_ms - known.heard_ms > (_RESOLVED_KEPT_MS if known.end_ms else _FIRING_KEPT_MS):
                 self._remember(fingerprint, None)
 
     def take_changes(self) -> dict[str, bytes | None]:
-        changes, self._changes = self._changes, {}
-        return changes
+        return self._known.take_changes()
 
     def _remember(self, fingerprint: str, known: KnownAlert | None) -> None:
-        for alert, step in ((self._known.pop(fingerprint, None), -1), (known, 1)):
+        for alert, step in ((self._known.get(fingerprint), -1), (known, 1)):
             if alert and not alert.end_ms:
                 self._firing[alert.site, alert.alarm] += step
-        if known:
-            self._known[fingerprint] = known
-        self._changes[_PREFIX + fingerprint] = msgspec.json.encode(known) if known else None
+        self._known.put(fingerprint, known)
 
 
 class AlertmanagerConnector(Connector):

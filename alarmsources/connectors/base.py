@@ -3,7 +3,9 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import TypeVar
+from typing import Generic, TypeVar
+
+import msgspec
 
 from alarmbus.alarm import Alarm
 from alarmbus.decoder import Rejected
@@ -65,10 +67,12 @@ class Connector(ABC):
     @abstractmethod
     def close(self) -> None: ...
 
-    def _mapped(self, record: Record, batch: Batch, **times_ms: int | None) -> list[Alarm]:
+    def _mapped(
+        self, record: Record, batch: Batch, received_ms: int | None = None, near_ms: int | None = None
+    ) -> list[Alarm]:
         """The record's alarms, as from `RecordMapper.alarms`. If it is rejected, the batch is told."""
         try:
-            alarms = self._mapper.alarms(record, **times_ms)
+            alarms = self._mapper.alarms(record, received_ms, near_ms)
         except Rejected as rejection:
             batch.rejections.append(Rejected(rejection.reason, f"{rejection}, in {str(record)[:200]}"))
             return []
@@ -76,10 +80,36 @@ class Connector(ABC):
         return alarms
 
 
-def saved_records(saved: Mapping[str, bytes], prefix: str, kind: type[_Record]) -> dict[str, _Record]:
+class SavedRecords(Generic[_Record]):
     """The fields of a position that start with `prefix`, by the rest of their names."""
-    return {
-        name.removeprefix(prefix): decode_stored("a bridge's position in Redis", data, kind, POSITION_FORMAT)
-        for name, data in saved.items()
-        if name.startswith(prefix)
-    }
+
+    def __init__(self, saved: Mapping[str, bytes], prefix: str, kind: type[_Record]) -> None:
+        self._prefix = prefix
+        self._records = {
+            name.removeprefix(prefix): decode_stored(
+                "a bridge's position in Redis", data, kind, POSITION_FORMAT
+            )
+            for name, data in saved.items()
+            if name.startswith(prefix)
+        }
+        self._changes: dict[str, bytes | None] = {}
+
+    def get(self, name: str) -> _Record | None:
+        return self._records.get(name)
+
+    def all(self) -> dict[str, _Record]:
+        return dict(self._records)
+
+    def put(self, name: str, record: _Record | None) -> None:
+        """None deletes."""
+        if record == self._records.get(name):
+            return
+        if record is None:
+            del self._records[name]
+        else:
+            self._records[name] = record
+        self._changes[self._prefix + name] = None if record is None else msgspec.json.encode(record)
+
+    def take_changes(self) -> dict[str, bytes | None]:
+        changes, self._changes = self._changes, {}
+        return changes

@@ -7,14 +7,12 @@ refresh, it sends again the last event of each condition that is active or unack
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
 from alarmbus.times import MINUTE_MS, SECOND_MS
-from alarmsources.connectors.base import POSITION_FORMAT, saved_records
+from alarmsources.connectors.base import POSITION_FORMAT, SavedRecords
 
-_PREFIX = "condition:"
 _START_UP_MS = MINUTE_MS
 """A server that starts raises its standing alarms anew, within about this long."""
 
@@ -50,8 +48,7 @@ class KnownCondition(Struct, frozen=True, kw_only=True):
 
 class Conditions:
     def __init__(self, saved: Mapping[str, bytes]) -> None:
-        self._known = saved_records(saved, _PREFIX, KnownCondition)
-        self._changes: dict[str, bytes | None] = {}
+        self._known = SavedRecords(saved, "condition:", KnownCondition)
         self._refreshed: set[str] | None = None
         """The conditions that the refresh under way has named."""
         self.in_step = False
@@ -72,13 +69,13 @@ class Conditions:
         """A standing alarm that the refresh left out has cleared, at some time before now."""
         if self._refreshed is None:
             return
-        for condition, known in list(self._known.items()):
+        for condition, known in self._known.all().items():
             if known.active and condition not in self._refreshed:
                 yield from self._clear(condition, known, time_ms)
         self.in_step, self._refreshed = True, None
 
     def observe(self, event: ConditionEvent) -> Iterator[Transition]:
-        known = self._known.get(event.condition, KnownCondition())
+        known = self._known.get(event.condition) or KnownCondition()
         if self._refreshed is not None:
             self._refreshed.add(event.condition)
             # New events may come in the midst of a refresh, ahead of the older ones that it repeats.
@@ -90,11 +87,10 @@ class Conditions:
         elif (began_ms := self._began_ms(event, known)) is not None and not event.hidden:
             yield Transition(began_ms, True, event.record)
             known = KnownCondition(record=event.record)
-        self._remember(event.condition, replace(known, active=event.active, event_ms=event.time_ms))
+        self._known.put(event.condition, replace(known, active=event.active, event_ms=event.time_ms))
 
     def take_changes(self) -> dict[str, bytes | None]:
-        changes, self._changes = self._changes, {}
-        return changes
+        return self._known.take_changes()
 
     def _began_ms(self, event: ConditionEvent, known: KnownCondition) -> int | None:
         """When an active condition began, if that is news and can be known."""
@@ -118,8 +114,4 @@ class Conditions:
     def _clear(self, condition: str, known: KnownCondition, time_ms: int) -> Iterator[Transition]:
         if known.record:
             yield Transition(time_ms, False, known.record)
-        self._remember(condition, KnownCondition(event_ms=known.event_ms))
-
-    def _remember(self, condition: str, known: KnownCondition) -> None:
-        self._known[condition] = known
-        self._changes[_PREFIX + condition] = msgspec.json.encode(known)
+        self._known.put(condition, KnownCondition(event_ms=known.event_ms))

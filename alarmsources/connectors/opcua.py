@@ -16,7 +16,7 @@ from alarmbus.alarm import PRIORITIES, Alarm, Priority
 from alarmbus.settings.bridge import OpcUaSettings
 from alarmbus.settings.source import SourceSettings
 from alarmbus.times import iso, now_ms, to_ms
-from alarmsources.connectors.base import POSITION_FORMAT, Batch, Connector, SourceUnavailable, saved_records
+from alarmsources.connectors.base import POSITION_FORMAT, Batch, Connector, SavedRecords, SourceUnavailable
 from alarmsources.connectors.conditions import ConditionEvent, Conditions, Transition
 from alarmsources.connectors.opcua_session import OpcUaSession
 
@@ -84,7 +84,7 @@ class OpcUaConnector(Connector):
     def restore(self, saved: Mapping[str, bytes]) -> None:
         super().restore(saved)
         self._conditions = Conditions(saved)
-        self._subscription = saved_records(saved, _SUBSCRIPTION, Subscription).get("")
+        self._subscription = SavedRecords(saved, _SUBSCRIPTION, Subscription).get("")
         self._conditions.in_step = bool(self._subscription and self._subscription.in_step)
 
     def read(self) -> Batch:

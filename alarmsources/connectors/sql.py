@@ -34,23 +34,17 @@ class SqlConnector(Connector):
 
     def read(self) -> Batch:
         with self._journal.connected():
-            rows, vanished = self._cursor.advance(self._journal, now_ms())
-        batch = Batch(changes=self._cursor.take_changes() | self._begun)
+            rows, missed = self._cursor.advance(self._journal, now_ms())
+        batch = Batch(changes=self._cursor.take_changes() | self._begun, missed=missed)
         self._begun = {}
         time_ms, caught_up = now_ms(), len(rows) < ROWS_AT_ONCE
         # Only of a fresh row do we know when it was written, which shows up a wrong time zone.
         received_ms = time_ms if time_ms - self._caught_up_ms < _FRESH_MS else None
         self._caught_up_ms = time_ms if caught_up else 0
         for row in rows:
-            if alarms := self._mapped(
-                row, batch, received_ms=received_ms, near_ms=received_ms or self._last_ms
-            ):
+            if alarms := self._mapped(row, batch, received_ms, near_ms=received_ms or self._last_ms):
                 self._last_ms = alarms[0].time_ms
                 batch.alarms += alarms
-        if vanished:
-            batch.missed.append(
-                "as the rows last read were deleted from the journal, and maybe later ones too"
-            )
         if caught_up:
             batch.pause_s = self._settings.poll_every.total_seconds()
         return batch

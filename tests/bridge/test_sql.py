@@ -166,6 +166,30 @@ def test_a_late_row_behind_the_watched_ones_is_found_by_the_sweep(in_sqlite, clo
     assert [alarm.name for alarm in driver.alarms].count("late") == 1
 
 
+@pytest.mark.parametrize("column", ["id", "eventtime"])
+def test_a_row_too_late_to_be_copied_is_reported_once_and_pruning_never(journal, clock, monkeypatch, column):
+    def sweep():
+        for _ in range(25):
+            clock[0] += 10_000
+            driver.read()
+
+    monkeypatch.setattr(sql_cursor, "_WATCHED_ROWS", 12)
+    journal.add(*(row(f"A{number}", START_MS + number, id=number) for number in range(0, 120, 2)))
+    with journal.driver(column=column, max_commit_delay="10s") as driver:
+        sweep()
+        journal.run(journal.table.delete().where(journal.table.c.id < 30))
+        sweep()
+        assert (len(driver.take()), driver.missed) == (60, [])
+        driver.restart()
+        journal.add(*(row("late", START_MS + number, id=number) for number in (1, 61)))
+        sweep()
+
+    assert driver.alarms == []
+    assert ["1 row came later than bridge.sql.max_commit_delay" in each for each in driver.missed] == [
+        True
+    ] * 2
+
+
 def test_rows_go_on_coming_below_one_that_is_dated_far_ahead(in_sqlite, clock):
     in_sqlite.add(row("wrong", START_MS + 9000 * DAY_MS))
     with in_sqlite.driver(column="eventtime") as driver:
