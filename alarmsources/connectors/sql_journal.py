@@ -57,14 +57,13 @@ class SqlJournal:
         """Each with its value of the rising column, lowest first."""
         result = self._connection.execute(self._selection(after, through).limit(most))
         names = list(result.keys())[:-1]
-        return [(row[-1], dict(zip(names, row, strict=False))) for row in result]
+        return [(row[-1], dict(zip(names, row, strict=False))) for row in result.all()]
 
-    def all_rows(self, at_once: int) -> Iterator[list[Record]]:
-        """In runs, so that the driver never holds the whole journal."""
-        result = self._connection.execute(self._selection(None, None).execution_options(yield_per=at_once))
+    def all_rows(self) -> Iterator[Record]:
+        """The driver never holds the whole journal."""
+        result = self._connection.execute(self._selection(None, None).execution_options(yield_per=20_000))
         names = list(result.keys())[:-1]
-        for rows in result.partitions(at_once):
-            yield [dict(zip(names, row, strict=False)) for row in rows]
+        return (dict(zip(names, row, strict=False)) for row in result)
 
     def count(self, after: Any, through: Any) -> int:
         counting = sql.select(sql.func.count()).select_from(self._origin).where(*self._within(after, through))

@@ -13,14 +13,13 @@ from alarmsources.files.frames import frame_table
 from alarmsources.files.json import records_table
 from alarmsources.files.opening import open_tables
 from alarmsources.files.reading import Reading, read_tables
-from alarmsources.files.rows import PartSummary
 
-__all__ = ["PartSummary", "Reading", "read_frame", "read_log", "read_records"]
+__all__ = ["Reading", "read_frame", "read_log", "read_records"]
 
 
 def read_log(paths: Sequence[Path], source: SourceSettings) -> Reading:
     """The path `-` is standard input. Raises FdepError, naming the options that would settle any doubt."""
-    return read_tables((table for path in paths for table in open_tables(path, source)), source)
+    return read_tables([table for path in paths for table in open_tables(path, source)], source)
 
 
 def read_frame(frame: object, source: SourceSettings) -> Reading:

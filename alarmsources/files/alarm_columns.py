@@ -2,36 +2,39 @@
 
 from collections.abc import Collection, Sequence
 from itertools import pairwise
+from typing import NamedTuple
 
 import polars as pl
 
 from alarmbus.limits import UNREADABLE_SHARE
 from alarmbus.settings.source import SourceSettings
 from alarmsources.fields.names import Role, role_of, site_fields, squeezed
-from alarmsources.fields.states import State, folded
-from alarmsources.files.clocks import shape_of
 from alarmsources.files.questions import Questions, option
 from alarmsources.files.table import TextTable
 
-# With fewer rows than these, it says nothing that a column counts upwards, or that it never repeats a value.
-_ROWS_TO_SHOW_COUNTING, _ROWS_TO_SHOW_UNIQUENESS = 5, 20
-_TRUTH_VALUES = {"true", "false", "yes", "no", "y", "n", "on", "off"}
 _AS_SITES, _AS_PARTS = "   (separate plants or devices)", "   (parts of one plant)"
+
+
+class Identity(NamedTuple):
+    alarm: list[str]
+    site: str | None
+
+    @property
+    def columns(self) -> list[str]:
+        return [*self.alarm, self.site] if self.site else self.alarm
 
 
 def choose_identity(
     table: TextTable,
-    states: pl.Series,
-    clock_ms: pl.Series,
+    activations_ms: pl.Series,
     source: SourceSettings,
     taken: Collection[str],
     questions: Questions,
-) -> tuple[list[str], str | None]:
-    """The columns of the alarm and the site, judged by activations, since a clear may be worded otherwise."""
-    is_active = (states == State.ACTIVE.value).fill_null(False) & clock_ms.is_not_null()
-    if is_active.any() and not is_active.all():
-        table, clock_ms = table.where(is_active), clock_ms.filter(is_active)
-    free = [name for name in table.samples if name not in taken]
+) -> Identity:
+    """Judged by the activations, since a clear may be worded otherwise. Other rows have null for a time."""
+    if 0 < activations_ms.count() < len(activations_ms):
+        table, activations_ms = table.where(activations_ms.is_not_null()), activations_ms.drop_nulls()
+    free = [name for name in table.filled if name not in taken]
     if source.site is None:
         sites = site_fields(free)
         site = sites[0] if sites and not _rivals(table, sites) else None
@@ -42,8 +45,8 @@ def choose_identity(
     if alarm and site is None and source.site is None:
         _check_places(table, alarm, [name for name in free if name not in alarm], source, questions)
         if not questions.asked:
-            _check_files(table, alarm, clock_ms, questions)
-    return alarm, site
+            _check_files(table, alarm, activations_ms, questions)
+    return Identity(alarm, site)
 
 
 def _alarm(table: TextTable, free: Sequence[str], site: str | None, questions: Questions) -> list[str]:
@@ -52,15 +55,13 @@ def _alarm(table: TextTable, free: Sequence[str], site: str | None, questions: Q
 
     def plausible(names: Sequence[str]) -> list[str]:
         filled = (name for name in names if (table.cells[name] != "").sum() >= table.cells.height / 2)
-        return [name for name in filled if not _is_serial(table.cells[name]) and not _is_flag(table, name)]
+        return [name for name in filled if not table[name].is_serial and not table[name].is_flag]
 
-    standard = [
-        name for name in having(Role.ALARM) if squeezed(name) == "alarm" and not _is_flag(table, name)
-    ]
+    standard = [name for name in having(Role.ALARM) if squeezed(name) == "alarm" and not table[name].is_flag]
     ids, texts = having(Role.ALARM, Role.TAG), plausible(having(Role.TEXT))
     if texts:
-        ids = [name for name in ids if not set(table.samples[name]) <= {"0", "1"}]
-    worded = [name for name in free if _has_letters(table, name)]
+        ids = [name for name in ids if not set(table[name].samples) <= {"0", "1"}]
+    worded = [name for name in free if table[name].has_letters]
     # A status that is not the state of an alarm is the machine's own, as in a turbine's list of stops.
     statuses = [name for name in having(Role.STATE) if name in worded]
     only = worded if len(free) == 1 and table.cells.width <= 3 else []
@@ -78,8 +79,8 @@ def _alarm(table: TextTable, free: Sequence[str], site: str | None, questions: Q
     if role_of(best) is Role.TAG or plausible(ids) != ids:
         parts += texts
     within = [best, site] if site else [best]
-    parts = [name for name in parts if name not in found and not _is_reading(table, name)]
-    parts = [name for name in parts if not _is_serial(table.cells[name]) and not _is_flag(table, name)]
+    parts = [name for name in parts if name not in found and not table[name].is_reading]
+    parts = [name for name in parts if not table[name].is_serial and not table[name].is_flag]
     finer = [name for name in parts if _splits(table, within, name)]
     if rivals or finer:
         joined = [name for name in table.cells.columns if name in (best, *rivals, *finer)]
@@ -99,18 +100,14 @@ def _check_places(
     places = [
         name for name in table.having(Role.PLACE, Role.SYSTEM) if name in free and squeezed(name) != "system"
     ]
-    shared = sites or [
-        name for name in places if not _counts_rows(table.cells[name]) and _splits(table, alarm, name)
-    ]
+    shared = sites or [name for name in places if not table[name].counts_rows and _splits(table, alarm, name)]
     if shared and (sites or not source.alarm):
         choices = [option("site", name) + _AS_SITES for name in shared]
         choices += [option("alarm", shared[0], *alarm) + _AS_PARTS, "--site none"]
         questions.ask(f"The same alarm occurs under several values of {shared[0]!r}. What are they?", choices)
         return
-    unknown = (name for name in free if role_of(name) is None and _has_letters(table, name))
-    for name in shared or (
-        name for name in unknown if _is_label(table, name) and _splits(table, alarm, name)
-    ):
+    unknown = (name for name in free if role_of(name) is None and table[name].has_letters)
+    for name in shared or (name for name in unknown if table[name].is_label and _splits(table, alarm, name)):
         questions.notes.append(
             f"the same alarm occurs under several values of {name!r}, which is not used; "
             f"if those are separate plants or devices, add {option('site', name)}"
@@ -122,10 +119,8 @@ def _check_files(table: TextTable, alarm: Sequence[str], clock_ms: pl.Series, qu
     """Exports of one plant follow each other, agree where they overlap, or hold different alarms."""
     if len(table.files) < 2:
         return
-    rows = pl.DataFrame(
-        {"file": table.origin["file"], "time": clock_ms, "alarm": table.cells.select(set(alarm)).hash_rows()}
-    )
-    files = sorted(rows.drop_nulls().partition_by("file"), key=lambda each: each["time"].min())  # type: ignore[arg-type,return-value]
+    rows = pl.DataFrame({"file": table.origin["file"], "time": clock_ms, "alarm": table.keys(alarm)})
+    files = rows.drop_nulls().sort(pl.col("time").min().over("file"), "file").partition_by("file")
     for earlier, later in pairwise(files):
         both = pl.concat([earlier, later]).unique()
         overlap = both.filter(
@@ -149,30 +144,27 @@ def _check_files(table: TextTable, alarm: Sequence[str], clock_ms: pl.Series, qu
 
 def check_merging(
     table: TextTable,
-    states: pl.Series,
-    clock_ms: pl.Series,
-    alarm: Sequence[str],
-    site: str | None,
+    activations_ms: pl.Series,
+    identity: Identity,
     source: SourceSettings,
     taken: Collection[str],
     questions: Questions,
 ) -> None:
     """Activations of one alarm at one time and site count once, so they should not differ in a label."""
-    identity = list(dict.fromkeys([*alarm, site] if site else alarm))
-    unused = [name for name in table.samples if name not in (*taken, *identity)]
+    alarm, site = identity
+    unused = [name for name in table.filled if name not in (*taken, *identity.columns)]
     unused = [name for name in unused if role_of(name) not in (Role.ACKNOWLEDGED, Role.FORMER, Role.STATE)]
     if not unused:
         return
-    is_active = (states == State.ACTIVE.value).fill_null(False) & clock_ms.is_not_null()
-    keys = pl.DataFrame({"time": clock_ms, "what": table.cells.select(identity).hash_rows()}).hash_rows()
-    repeated = is_active & keys.is_duplicated()
+    keys = pl.DataFrame({"time": activations_ms, "what": table.keys(identity.columns)}).hash_rows()
+    repeated = activations_ms.is_not_null() & keys.is_duplicated()
     if not repeated.any():
         return
     keys, cells = keys.filter(repeated), table.cells.filter(repeated)
     lost = {
         name: pl.DataFrame({"key": keys, "value": cells[name]}).n_unique() - keys.n_unique()
         for name in unused
-        if _is_label(table, name)
+        if table[name].is_label
     }
     name = max(lost, key=lambda each: (lost[each], role_of(each) is not Role.TEXT), default=None)
     if name is None or not lost[name]:
@@ -180,7 +172,7 @@ def check_merging(
     fault = f"{lost[name]:,} activations differ from another only in {name!r}, and so are not counted"
     as_part, as_site = option("alarm", *alarm, name), option("site", name)
     decided = source.alarm and (site or source.site is not None)
-    if decided or lost[name] <= UNREADABLE_SHARE * int(is_active.sum()):
+    if decided or lost[name] <= UNREADABLE_SHARE * activations_ms.count():
         questions.notes.append(f"{fault}; to keep them apart, add {as_part}")
     else:
         choices = [
@@ -203,41 +195,3 @@ def _splits(table: TextTable, columns: Sequence[str], other: str) -> bool:
         # A message often quotes the reading.
         cells = cells.with_columns(pl.col(other).str.replace_all(r"[-+]?[0-9][0-9.,]*", ""))
     return cells.n_unique() > cells.select(columns).n_unique()
-
-
-def _is_serial(column: pl.Series) -> bool:
-    """Whether this looks like a serial number of occurrences, as `AlarmID` often is."""
-    if len(column) < _ROWS_TO_SHOW_UNIQUENESS or column.n_unique() < 0.95 * len(column):
-        return False
-    return bool(column.str.contains(r"^[0-9a-fA-F{}-]*$").all())
-
-
-def _counts_rows(column: pl.Series) -> bool:
-    steps = column.cast(pl.Int64, strict=False).diff().slice(1).fill_null(0)
-    return _is_serial(column) or (len(column) >= _ROWS_TO_SHOW_COUNTING and (steps > 0).all())
-
-
-def _is_reading(table: TextTable, name: str) -> bool:
-    return (
-        "value" in squeezed(name)
-        or pl.Series(table.samples[name]).str.contains(r"^[-+]?[0-9]*[.,][0-9]+$").any()
-    )
-
-
-def _is_flag(table: TextTable, name: str) -> bool:
-    return set(map(folded, table.samples[name])) <= _TRUTH_VALUES
-
-
-def _is_label(table: TextTable, name: str) -> bool:
-    """Whether the values recur and could name things, unlike times, readings and flags."""
-    if (
-        _is_flag(table, name)
-        or _is_reading(table, name)
-        or shape_of(table.samples[name]) not in (None, "number")
-    ):
-        return False
-    return table.cells[name].n_unique() <= max(2, table.cells.height / 2)
-
-
-def _has_letters(table: TextTable, name: str) -> bool:
-    return any(map(str.isalpha, "".join(table.samples[name])))

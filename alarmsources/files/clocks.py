@@ -1,8 +1,5 @@
 """What the clocks showed, for a whole column of stamps or numbers."""
 
-import re
-from collections.abc import Sequence
-
 import polars as pl
 
 from alarmbus.settings.source import DateOrder, SourceSettings, TimeUnit
@@ -18,6 +15,7 @@ from alarmsources.fields.stamps import (
     parse_stamp,
 )
 from alarmsources.fields.states import words
+from alarmsources.files.column import factorised
 from alarmsources.files.questions import Questions, option
 
 _YEAR_FIRST = r"^[0-9]{4}"
@@ -31,6 +29,7 @@ _UNIT_WORDS: dict[TimeUnit, str] = {
     "days": "day days",
 }
 _COUNT, _WHOLE = pl.col("count"), pl.col("whole")
+_ON_THE_HOUR = r"^(?P<before>[^:]*[^0-9:]|)(?P<hour>[01]?[0-9]|2[0-3])(?P<after>:00:00\.000.*)$"
 _ISO = r"^[0-9]{4}-[0-9]{2}-[0-9]{2}[T ][0-9]{2}:[0-9]{2}:[0-9]{2}(?:\.[0-9]{1,9})?Z?$"
 
 
@@ -69,7 +68,7 @@ def _milliseconds(fraction: pl.Expr) -> pl.Expr:
 
 
 def _written(stamps: pl.Series, order: DateOrder | None, questions: Questions) -> pl.DataFrame:
-    """A year holds few distinct hours, so those are parsed one by one and the minutes are added in bulk."""
+    """A year holds few distinct hours, so only those are parsed, and the minutes are added in bulk."""
     stamp, part = pl.first(), pl.col("parts").struct
     minute, second = part[0].cast(pl.Int64).fill_null(0), part[1].cast(pl.Int64).fill_null(0)
     fraction = _milliseconds(part[2].str.head(3))
@@ -92,21 +91,25 @@ def _written(stamps: pl.Series, order: DateOrder | None, questions: Questions) -
         r"^[^:]*[0-9][.-]?[0-9]{2}[.-]?[0-9]{2}(?:[.,][0-9]+)? ?[+-][0-9]{2}:[0-9]{2}$"
     )
     keys = stamps.zip_with(whole, split["hour"])
-    hours = keys.unique(maintain_order=True)
+    hours, places = factorised(keys)
     if order:
-        table = _in_order(hours, order)
+        clocks = _in_order(hours, order)[places]
     else:
-        table = _in_evident_order(hours, stamps.filter(keys.is_first_distinct()), questions)
-    clocks = table[keys.cast(pl.Enum(hours)).to_physical()]
+        clocks = _in_evident_order(hours, stamps.gather(places.arg_unique()), questions)[places]
     return clocks.with_columns(pl.col("clock_ms") + split["past_ms"] * ~whole)
 
 
-def _in_order(stamps: pl.Series, order: DateOrder) -> pl.DataFrame:
-    parsed = (parse_stamp(stamp, order) for stamp in stamps)
-    rows = [
-        (stamp.clock_ms, stamp.offset_ms) if stamp and stamp.has_clock else (None, None) for stamp in parsed
-    ]
-    return pl.DataFrame(rows, {"clock_ms": pl.Int64, "offset_ms": pl.Int64}, orient="row")
+def _in_order(hours: pl.Series, order: DateOrder) -> pl.DataFrame:
+    """Only 0, 12 and 13 o'clock of each day are parsed, since AM and PM move the hours after each alike."""
+    before, hour, after = hours.str.extract_groups(_ON_THE_HOUR).struct.unnest()
+    hour = hour.cast(pl.Int64)
+    base = hour.clip(upper_bound=13) * (hour >= 12)
+    stamps = (before + base.cast(pl.String) + after).fill_null(hours)
+    distinct, places = factorised(stamps)
+    parsed = (parse_stamp(stamp, order) for stamp in distinct)
+    rows = [(each.clock_ms, each.offset_ms) if each and each.has_clock else (None, None) for each in parsed]
+    table = pl.DataFrame(rows, {"clock_ms": pl.Int64, "offset_ms": pl.Int64}, orient="row")
+    return table[places].with_columns(pl.col("clock_ms") + (hour - base).fill_null(0) * HOUR_MS)
 
 
 def _in_evident_order(stamps: pl.Series, as_written: pl.Series, questions: Questions) -> pl.DataFrame:
@@ -205,20 +208,3 @@ def _unit_of_small(texts: pl.Series, counts: pl.Series, rows: int, questions: Qu
 
 def _share(flags: pl.Series) -> float:
     return len(flags.arg_true()) / max(len(flags), 1)
-
-
-def shape_of(values: Sequence[str]) -> str | None:
-    """What most of these are: a `stamp`, a `date` alone, a `clock` alone or a `number`."""
-    shapes = [_shape(value) for value in values]
-    readable = [shape for shape in ("stamp", "date", "clock", "number") if shape in shapes]
-    best = max(readable, key=shapes.count, default=None)
-    return best if shapes.count(None) <= len(shapes) / 2 else None
-
-
-def _shape(value: str) -> str | None:
-    if stamp := parse_stamp(value, "dmy") or parse_stamp(value, "mdy") or parse_stamp(value, "ymd"):
-        return "stamp" if stamp.has_clock else "date"
-    if re.match(NUMBER, value):
-        return "number"
-    stamp = parse_stamp(f"2000-01-01 {value}", "ymd")
-    return "clock" if stamp and stamp.has_clock else None

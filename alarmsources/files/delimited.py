@@ -14,6 +14,10 @@ from alarmsources.files.table import Skipped, TextTable, check_shape
 
 _SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
 _MOST_LINES_IN_A_ROW = 200
+_TOO_WIDE = "it has more fields than the header"
+
+Split = tuple[pl.DataFrame, pl.Series, list[tuple[int, str]]]
+"""The cells, the line on which each row starts, and the lines that are not rows."""
 
 
 def read_delimited(file: str, lines: pl.Series, encoding: str, source: SourceSettings) -> TextTable:
@@ -34,13 +38,8 @@ def read_delimited(file: str, lines: pl.Series, encoding: str, source: SourceSet
     cells, rows, faults = splitter(body, separator, len(names))
     broken = [Skipped(file, row + first_line, reason) for row, reason in faults]
     form = f"text in {encoding}, separated by {_SEPARATORS[separator]}"
-    table = TextTable.of(file, form, names, cells, rows + first_line, broken, guarded=True)
+    table = TextTable.of(file, form, names, cells.get_columns(), rows + first_line, broken).unguarded()
     return table.labelled(titles_in(split[separator][: max(0, first_line - 2)]))
-
-
-Split = tuple[pl.DataFrame, pl.Series, list[tuple[int, str]]]
-"""The cells, the line on which each row starts, and the lines that are not rows."""
-_TOO_WIDE = "it has more fields than the header"
 
 
 def _is_plain(lines: pl.Series, separator: str) -> bool:

@@ -1,6 +1,6 @@
 """Typed tables: Parquet, and the data frames of polars and pandas."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from io import BytesIO
 from typing import Any
 
@@ -19,18 +19,16 @@ def read_parquet(file: str, data: bytes) -> TextTable:
         raise FdepError(f"{file} is not a readable Parquet file: {error}") from None
 
 
-def frame_table(frame: Any, name: str = "the data frame") -> TextTable:
+def frame_table(frame: Any) -> TextTable:
     if isinstance(frame, pl.DataFrame | pl.LazyFrame):
-        return _table(name, "a table", frame.lazy().collect())
+        return _table("the data frame", "a table", frame.lazy().collect())
     if not hasattr(frame, "reset_index"):
         raise FdepError(f"expected a pandas or polars data frame, not {type(frame).__name__}")
     if any(frame.index.names) or frame.index.dtype.kind == "M":
         frame = frame.reset_index(allow_duplicates=True)
     # polars' own conversion needs pyarrow, which pandas does not bring.
-    columns = [_from_pandas(column).alias(str(place)) for place, (_, column) in enumerate(frame.items())]
-    cells = pl.DataFrame([text for column in columns for text in _as_text(column)])
-    names = [str(each) for each in frame.columns]
-    return TextTable.of(name, "pandas", names, cells, pl.int_range(1, len(frame) + 1, eager=True))
+    columns = (_from_pandas(column).alias(str(name)) for name, column in frame.items())
+    return _table("the data frame", "pandas", columns)
 
 
 def _from_pandas(column: Any) -> pl.Series:
@@ -44,11 +42,9 @@ def _from_pandas(column: Any) -> pl.Series:
     return pl.Series([None if missing else str(value) for value, missing in values], dtype=pl.String)
 
 
-def _table(file: str, form: str, frame: pl.DataFrame) -> TextTable:
-    columns = [text for column in frame for text in _as_text(column)]
-    cells = pl.DataFrame([column.alias(str(place)) for place, column in enumerate(columns)])
-    names = [column.name for column in columns]
-    return TextTable.of(file, form, names, cells, pl.int_range(1, len(cells) + 1, eager=True))
+def _table(file: str, form: str, typed: Iterable[pl.Series]) -> TextTable:
+    columns = [text for column in typed for text in _as_text(column)]
+    return TextTable.of(file, form, [column.name for column in columns], columns)
 
 
 def _as_text(column: pl.Series) -> Iterator[pl.Series]:

@@ -11,11 +11,14 @@ import polars as pl
 from alarmbus.settings.source import ANY
 from alarmsources.fields.names import Role, role_of, squeezed
 from alarmsources.fields.states import State, folded, is_state_word, usual_state
+from alarmsources.files.column import commonest, factorised
 from alarmsources.files.questions import Questions, listed, option
-from alarmsources.files.state_columns import NO_STATE, commonest
+from alarmsources.files.state_columns import NO_STATE
 from alarmsources.files.table import TextTable
 
 _ROWS_WATCHED = 5000
+_LEAST_CLEARS = 0.24
+"""Their share of the rows, which is a quarter if each alarm has four rows."""
 _MOST_STEPS = 8
 """The most words in a cycle such as came, acknowledged, went."""
 _WORDED_STATES = (
@@ -52,7 +55,7 @@ def find_state_column(
     questions: Questions,
 ) -> str | None:
     """Asks about such a column, unless it is a level that keeps returning to zero, which has one meaning."""
-    names = [name for name in table.samples if name not in (*taken, *identity)]
+    names = [name for name in table.filled if name not in (*taken, *identity)]
     names = [name for name in names if role_of(name) not in (Role.SITE, Role.PLACE, Role.FORMER)]
     if not names:
         return None
@@ -80,10 +83,12 @@ def find_state_column(
 
 def check_wording(table: TextTable, alarm: Sequence[str], clock_ms: pl.Series, questions: Questions) -> None:
     """Asks about a word that recurs in a text, and offers the pattern that takes it as the state."""
-    for name in dict.fromkeys([*alarm, *table.having(Role.TEXT, Role.ALARM, Role.KIND)]):
-        if not any(" " in each or "_" in each for each in table.samples.get(name, ())):
-            continue
-        cells = _earliest_rows(table, clock_ms)
+    names = dict.fromkeys([*alarm, *table.having(Role.TEXT, Role.ALARM, Role.KIND)])
+    worded = [name for name in names if any(" " in each or "_" in each for each in table[name].samples)]
+    if not worded:
+        return
+    cells = _earliest_rows(table, clock_ms)
+    for name in worded:
         ids = [each for each in table.having(Role.ALARM, Role.TAG) if each != name]
         tag = next((each for each in ids if each in alarm or role_of(each) is Role.TAG), None)
         found = _at_an_edge(cells[name], has_tag=bool(tag)) or (tag and _anywhere(cells[name], cells[tag]))
@@ -105,8 +110,7 @@ def check_wording(table: TextTable, alarm: Sequence[str], clock_ms: pl.Series, q
 def _at_an_edge(texts: pl.Series, has_tag: bool) -> tuple[str, str, str] | None:
     """A first or last word in which texts differ that are otherwise equal: its pattern, and its options."""
     texts = texts.str.replace_all(r"[-+]?[0-9]+[.,][0-9]+", "0")  # A message often quotes the reading.
-    distinct = texts.unique(maintain_order=True)
-    places = texts.cast(pl.Enum(distinct)).to_physical()
+    distinct, places = factorised(texts)
     for alone, with_alarm in _WORDED_STATES:
         pattern = alone if has_tag else with_alarm
         rows = distinct.str.extract_groups(with_alarm.format(_WORD)).struct.unnest().fill_null("")[places]
@@ -141,10 +145,14 @@ def _anywhere(texts: pl.Series, tags: pl.Series) -> tuple[str, str, str] | None:
 
 def _turns(alarms: pl.Series, values: pl.Series) -> _Turns | None:
     """Looks for a common value that hardly ever comes twice running for one alarm. Rows are in time order."""
+    seen = commonest(values)
+    shares = {each: int((values == each).sum()) / len(values) for each in seen[:3]}
+    common = [each for each, share in shares.items() if share >= _LEAST_CLEARS]
+    if not common or len(seen) < 2:
+        return None
     value, rows = pl.col("value"), pl.DataFrame({"alarm": alarms, "value": values})
     steps = rows.with_columns(next=value.shift(-1).over("alarm")).drop_nulls()
     edges = rows.group_by("alarm").agg(first=value.first(), last=value.last())
-    seen = commonest(values)
     usual = {usual_state(each) for each in seen} == {State.ACTIVE, State.CLEAR}
     first = commonest(edges["first"])[0]
     begin_alike = (edges["first"] == first).sum() >= 0.6 * len(edges)
@@ -152,13 +160,13 @@ def _turns(alarms: pl.Series, values: pl.Series) -> _Turns | None:
     def likelihood(each: str) -> tuple[bool, bool, int]:
         return usual_state(each) is State.CLEAR, each != first, int((edges["last"] == each).sum())
 
-    for clear in sorted(seen[:3], key=likelihood, reverse=True):
-        share, after = int((values == clear).sum()) / len(values), steps.filter(value == clear)["next"]
+    for clear in sorted(common, key=likelihood, reverse=True):
+        share, after = shares[clear], steps.filter(value == clear)["next"]
         known = usual_state(clear) is State.CLEAR
         turns_to_tell = 1 if usual else 7 if known else 10
         # Without the usual word for a clear, a few rows could take turns by chance.
         enough = len(steps) >= turns_to_tell and (usual or share * len(after) >= (1 if known else 2))
-        takes_turns = share >= 0.24 and (after == clear).sum() <= 0.3 * share * len(after)
+        takes_turns = (after == clear).sum() <= 0.3 * share * len(after)
         # Values that merely rotate, like shifts, come first as often as they come at all.
         seldom_first = (edges["first"] == clear).sum() < 0.1 * len(edges)
         is_last_step = seldom_first and (known or begin_alike or len(edges) >= 5)

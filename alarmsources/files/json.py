@@ -1,7 +1,7 @@
 """Records as a table: JSON Lines, a JSON array of objects, and what a connector or a topic gives."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
 from typing import Any
 
 import msgspec
@@ -21,19 +21,26 @@ from alarmsources.fields.records import (
 )
 from alarmsources.files.table import Skipped, TextTable, check_shape
 
+_RECORDS_AT_ONCE = 20_000
+"""Only so many are held as Python objects, which take ten times the memory of their text."""
+
 
 def read_json_lines(file: str, lines: pl.Series) -> TextTable:
-    numbers, bodies, broken = [], [], []
-    for number, line in enumerate(lines.to_list(), start=1):
+    return records_table(file, "JSON Lines", _objects(file, lines))
+
+
+def _objects(file: str, lines: pl.Series) -> Iterator[tuple[int, Record | None]]:
+    first_broken, any_sound = 0, False
+    for number, line in enumerate(lines, start=1):
         try:
-            bodies.append(JSON_OBJECT.decode(line))
-            numbers.append(number)
+            body, any_sound = JSON_OBJECT.decode(line), True
         except (ValueError, RecursionError):
-            if line.strip() and not line.startswith(("#", "//", "```")):
-                broken.append(Skipped(file, number, "it is not a JSON object"))
-    if broken and not bodies:
-        raise FdepError(f"{file}, line {broken[0].line}: expected one JSON object on each line")
-    return records_table(file, "JSON Lines", zip(numbers, bodies, strict=True), broken)
+            if not line.strip() or line.startswith(("#", "//", "```")):
+                continue
+            body, first_broken = None, first_broken or number
+        yield number, body
+    if first_broken and not any_sound:
+        raise FdepError(f"{file}, line {first_broken}: expected one JSON object on each line")
 
 
 def read_json_array(file: str, text: str) -> TextTable:
@@ -44,37 +51,51 @@ def read_json_array(file: str, text: str) -> TextTable:
     return records_table(file, "JSON array", enumerate(records, start=1))
 
 
-def records_table(
-    file: str, form: str, bodies: Iterable[tuple[int, Record]], broken: Sequence[Skipped] = ()
-) -> TextTable:
-    """`bodies` come with their line numbers. Nested fields get dotted names, and lists are left out."""
-    records, lines, broken = [], [], list(broken)
-    for line, body in bodies:
-        if ENVELOPE_FIELDS.isdisjoint(body):
-            records.append(flattened(body))
-            lines.append(line)
-            continue
-        try:
-            inside = list(alert_records(body)) if is_webhook(body) else [] if holds_no_alarm(body) else [body]
-            records += map(flattened, inside)
-            lines += [line] * len(inside)
-        except Rejected as error:
-            broken.append(Skipped(file, line, str(error)))
-    columns = dict(_columns(file, records))
+def records_table(file: str, form: str, bodies: Iterable[tuple[int, Record | None]]) -> TextTable:
+    """Each body comes with its line, and is None if that is broken. Nested fields get dotted names."""
+    lines: list[int] = []
+    broken: list[Skipped] = []
+
+    def records() -> Iterator[Record]:
+        for line, body in bodies:
+            try:
+                for record in _records_in(body):
+                    lines.append(line)
+                    yield flattened(record)
+            except Rejected as error:
+                broken.append(Skipped(file, line, str(error)))
+
+    columns = _columns(file, records())
     if "state" in columns:
         # In the standard record, an alarm without a state is active.
         columns["state"] = columns["state"].fill_null("active")
-    cells = pl.DataFrame([column.alias(str(place)) for place, column in enumerate(columns.values())])
-    return TextTable.of(file, form, list(columns), cells, pl.Series(lines, dtype=pl.Int64), broken)
+    numbers = pl.Series(lines, dtype=pl.Int64)
+    return TextTable.of(file, form, list(columns), list(columns.values()), numbers, broken)
 
 
-def _columns(file: str, records: Sequence[Record]) -> Iterator[tuple[str, pl.Series]]:
-    names = dict.fromkeys(chain.from_iterable(records))
-    check_shape(file, len(records), len(names))
-    for name in names:
-        values = [record.get(name) for record in records]
-        kinds = set(map(type, values)) - {type(None)}
-        if kinds - {str}:
-            values = [None if value is None else as_text(value) for value in values]
-        if kinds != {list}:
-            yield name, pl.Series(values, dtype=pl.String)
+def _records_in(body: Record | None) -> Iterable[Record]:
+    if body is None:
+        raise Rejected("not_json", "it is not a JSON object")
+    if ENVELOPE_FIELDS.isdisjoint(body):
+        return [body]
+    return alert_records(body) if is_webhook(body) else [] if holds_no_alarm(body) else [body]
+
+
+def _columns(file: str, records: Iterator[Record]) -> dict[str, pl.Series]:
+    """As text, with null where a record lacks the field. A field that holds only lists is left out."""
+    columns: dict[str, pl.Series] = {}
+    kinds: dict[str, set[type]] = {}
+    rows = 0
+    while run := list(islice(records, _RECORDS_AT_ONCE)):
+        names = dict.fromkeys(chain(columns, *run))
+        check_shape(file, rows + len(run), len(names))
+        for name in names:
+            if name not in columns:
+                columns[name], kinds[name] = pl.repeat(None, rows, dtype=pl.String, eager=True), set()
+            values = [record.get(name) for record in run]
+            kinds[name] |= set(map(type, values)) - {type(None)}
+            if kinds[name] - {str}:
+                values = [None if value is None else as_text(value) for value in values]
+            columns[name].append(pl.Series(values, dtype=pl.String))
+        rows += len(run)
+    return {name: column for name, column in columns.items() if kinds[name] != {list}}

@@ -1,6 +1,6 @@
 """Several tables as one log."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import polars as pl
@@ -10,14 +10,13 @@ from alarmbus.alarm import AlarmInfo
 from alarmbus.errors import FdepError
 from alarmbus.log import AlarmLog
 from alarmbus.settings.source import SourceSettings
-from alarmsources.fields import ignition
 from alarmsources.fields.names import DETAILS, Role, find_field, role_of, site_fields
 from alarmsources.fields.records import extracted
-from alarmsources.fields.states import State
+from alarmsources.files.column import factorised
 from alarmsources.files.layout import lay_out
 from alarmsources.files.questions import listed
 from alarmsources.files.rows import PartSummary, read_rows
-from alarmsources.files.table import Skipped, TextTable, each_distinct
+from alarmsources.files.table import Skipped, TextTable
 
 
 @dataclass(frozen=True)
@@ -40,8 +39,7 @@ class Reading:
         return [note for part in self.parts for note in part.notes] + spellings
 
 
-def read_tables(each_file: Iterable[TextTable], source: SourceSettings) -> Reading:
-    tables = list(each_file)
+def read_tables(tables: Sequence[TextTable], source: SourceSettings) -> Reading:
     if not tables:
         raise FdepError("there is no file to read")
     if sheets := [table.labels[0]["@sheet"] for table in tables if "@sheet" in table.labels[0]]:
@@ -52,7 +50,7 @@ def read_tables(each_file: Iterable[TextTable], source: SourceSettings) -> Readi
     for table in _with_labels(tables, source):
         alike.setdefault(tuple(table.cells.columns), []).append(table)
     joined = [TextTable.joined(group) for group in alike.values()]
-    parts = [_read_part(_with_extracted(table, source), source) for table in joined if _has_rows(table)]
+    parts = [_read_part(table, source) for table in joined if _has_rows(table)]
     if not parts:
         raise FdepError(f"{joined[0].name} has a header but no alarms")
     rows = pl.concat([frame for frame, _ in parts], how="diagonal")
@@ -61,9 +59,8 @@ def read_tables(each_file: Iterable[TextTable], source: SourceSettings) -> Readi
         raise FdepError(f"{joined[0].name} holds no activations; see --active. Its states are: {states}")
     names, alarm = _coded(rows["alarm"], source.max_alarms)
     sites, site = _coded(rows["site"], source.max_sites)
-    columns = (each.to_numpy() for each in (rows["time_ms"], alarm, site, rows["active"]))
-    time_ms, alarms, places, active = columns
-    log = AlarmLog.from_columns(time_ms, alarms, places, active, names, sites, _info(rows))
+    time_ms, active = rows["time_ms"].to_numpy(), rows["active"].to_numpy()
+    log = AlarmLog.from_columns(time_ms, alarm.to_numpy(), site.to_numpy(), active, names, sites, _info(rows))
     return Reading(log, [summary for _, summary in parts])
 
 
@@ -98,14 +95,8 @@ def _with_extracted(table: TextTable, source: SourceSettings) -> TextTable:
 
 
 def _read_part(table: TextTable, source: SourceSettings) -> tuple[pl.DataFrame, PartSummary]:
-    source, flags = ignition.journal_settings(source, table.cells.columns)
-    layout = lay_out(table, source)
-    if flags:
-        of_any = each_distinct(table.cells[flags], lambda value: ignition.is_ignored(value, active=False))
-        of_active = each_distinct(table.cells[flags], lambda value: ignition.is_ignored(value, active=True))
-        ignored = of_any | (of_active & (layout.states == State.ACTIVE.value))
-        layout = replace(layout, states=layout.states.scatter(ignored.arg_true(), State.OTHER.value))
-    return read_rows(table, layout)
+    table = _with_extracted(table, source)
+    return read_rows(table, lay_out(table, source))
 
 
 def _letter_cases(ids: Sequence[str], kind: str, setting: str) -> Iterator[str]:
@@ -127,7 +118,7 @@ def _has_rows(table: TextTable) -> bool:
 
 
 def _coded(labels: pl.Series, most: int) -> tuple[list[str], pl.Series]:
-    kind, distinct = labels.name, labels.unique()
+    kind, (distinct, places) = labels.name, factorised(labels)
     if len(distinct) > most:
         raise FdepError(
             f"the log has {len(distinct):,} distinct {kind}s, and the limit is {most:,}. "
@@ -135,7 +126,7 @@ def _coded(labels: pl.Series, most: int) -> tuple[list[str], pl.Series]:
         )
     for label in distinct.filter(distinct.str.len_chars() > limits.ID_CHARACTERS):
         raise FdepError(f"the {kind} {label[:40]!r}... is longer than {limits.ID_CHARACTERS} characters")
-    return distinct.to_list(), labels.cast(pl.Enum(distinct)).to_physical()
+    return distinct.to_list(), places
 
 
 def _info(rows: pl.DataFrame) -> dict[str, AlarmInfo]:

@@ -16,9 +16,10 @@ from alarmsources.fields.ids import AlarmIds, site_id
 from alarmsources.fields.names import DETAILS, Role, names_utc, role_of
 from alarmsources.fields.priorities import priority_of
 from alarmsources.fields.states import State, says_acknowledged
+from alarmsources.files.column import each_distinct
 from alarmsources.files.layout import Layout
 from alarmsources.files.questions import listed
-from alarmsources.files.table import Skipped, TextTable, each_distinct
+from alarmsources.files.table import Skipped, TextTable
 from alarmsources.files.zones import to_utc_ms
 
 _RECOGNISED = {

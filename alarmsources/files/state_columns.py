@@ -8,11 +8,11 @@ from alarmbus.limits import UNREADABLE_SHARE
 from alarmbus.settings.source import ANY, SourceSettings
 from alarmsources.fields.names import Role, names_start, role_of, squeezed
 from alarmsources.fields.states import State, folded, is_state_word, state_of, usual_state
+from alarmsources.files.column import Column
 from alarmsources.files.questions import Questions, listed, option
 from alarmsources.files.table import TextTable
 
-STATES = pl.Enum([state.value for state in State])
-_MOST_STATES = 50
+_STATES = pl.Enum([state.value for state in State])
 NO_STATE = "--state none   (every row is an activation)"
 
 
@@ -28,32 +28,34 @@ def choose_state(
                 f"Which column holds {listed(source.active)}? There are: {table.listing}", ["--state COL"]
             )
         return None
-    understood = [name for name in found if not _unknown(table.cells[name], source)]
+    understood = [name for name in found if not _unknown(table[name], source)]
     # A column of codes or of delivery states is no rival to one that says "cleared" in so many words.
-    if any(_spells_out_states(table.cells[name]) for name in understood):
-        found = [name for name in found if name in understood or _spells_out_states(table.cells[name])]
+    if any(_spells_out_states(table[name]) for name in understood):
+        found = [name for name in found if name in understood or _spells_out_states(table[name])]
     named = source.state or source.active or role_of(found[0]) in (Role.STATE, Role.KIND)
     if set(found) <= set(understood) and named and _agree(table, found, source):
         return found[0]
-    values = "; ".join(f"{name!r} holds {listed(commonest(table.cells[name]))}" for name in found[:3])
-    choices = [each for name in found for each in _choices(table.cells[name], name in understood)]
+    values = "; ".join(f"{name!r} holds {listed(table[name].commonest)}" for name in found[:3])
+    choices = [each for name in found for each in _choices(table[name], name in understood)]
     questions.ask(f"Which rows are activations? {values}.", [*choices[:7], NO_STATE])
     return found[0]
 
 
-def all_active(table: TextTable) -> pl.Series:
-    return pl.repeat(State.ACTIVE.value, table.cells.height, dtype=STATES, eager=True)
+def states_of(table: TextTable, state: str | None, source: SourceSettings) -> pl.Series:
+    """What each row is: null if its value is unknown, and an activation if no column holds the state."""
+    if state is None:
+        return pl.repeat(State.ACTIVE.value, table.cells.height, dtype=_STATES, eager=True)
+    return _states_in(table.cells[state], source)
 
 
-def states_in(column: pl.Series, source: SourceSettings) -> pl.Series:
-    """Null where the value is unknown."""
+def _states_in(column: pl.Series, source: SourceSettings) -> pl.Series:
     meanings = {value: state_of(value, source) for value in column.unique()}
     # An empty cell is an activation only in the standard column, and where no word says so instead.
     said = any(state is State.ACTIVE for state in meanings.values())
     if "" in meanings and not source.active and not said and squeezed(column.name) == "state":
         meanings[""] = State.ACTIVE
     known = {value: state.value for value, state in meanings.items() if state}
-    return column.replace_strict(known, default=None, return_dtype=pl.String).cast(STATES)
+    return column.replace_strict(known, default=None, return_dtype=pl.String).cast(_STATES)
 
 
 def _candidates(table: TextTable, source: SourceSettings, taken: Collection[str]) -> list[str]:
@@ -61,51 +63,46 @@ def _candidates(table: TextTable, source: SourceSettings, taken: Collection[str]
     roles = {None, Role.CONDITION, Role.PRIORITY, Role.TEXT} | (
         {Role.ALARM} if source.alarm or table.having(Role.TAG) else set()
     )
-    others = [name for name in table.samples if name not in taken and role_of(name) in roles]
+    others = [name for name in table.filled if name not in taken and role_of(name) in roles]
     if source.active and ANY not in source.active:
         wanted = set(map(folded, source.active))
-        holding = [name for name in named + others if wanted & set(map(folded, commonest(table.cells[name])))]
+        holding = [name for name in named + others if wanted & set(map(folded, table[name].commonest))]
         return [name for name in holding if name in named] or holding
-    found = [name for name in named if _may_hold_states(table.cells[name])]
-    return found or [name for name in others if _spells_out_states(table.cells[name])]
+    found = [name for name in named if _may_hold_states(table[name])]
+    return found or [name for name in others if _spells_out_states(table[name])]
 
 
-def _may_hold_states(column: pl.Series) -> bool:
-    values = commonest(column)
-    if role_of(column.name) is Role.STATE:
+def _may_hold_states(column: Column) -> bool:
+    values = column.commonest
+    if column.role is Role.STATE:
         return len(values) > 1 or usual_state(values[0]) is not None
     codes = len(values) > 1 and squeezed(column.name) == "eventtype" and all(map(str.isdigit, values))
     among_other_events = len(values) > 1 and "alarm" in map(folded, values)
     return codes or among_other_events or _spells_out_states(column)
 
 
-def _spells_out_states(column: pl.Series) -> bool:
+def _spells_out_states(column: Column) -> bool:
     """Whether some value says, in words, that its row is no activation."""
-    values = commonest(column)
+    values = column.commonest
     said = [value for value in values if is_state_word(value) and usual_state(value) is not State.ACTIVE]
-    if role_of(column.name) in (Role.STATE, Role.KIND):
+    if column.role in (Role.STATE, Role.KIND):
         return bool(said)
-    if role_of(column.name) is Role.PRIORITY:
+    if column.role is Role.PRIORITY:
         # Network managers give a clear the severity "cleared", but "normal" is a priority like any other.
         said = [value for value in said if folded(value) != "normal"]
-    return bool(said) and column.is_in(said).sum() > UNREADABLE_SHARE * len(column)
+    return bool(said) and column.cells.is_in(said).sum() > UNREADABLE_SHARE * len(column.cells)
 
 
-def commonest(column: pl.Series) -> list[str]:
-    counts = column.alias("value").value_counts().sort("count", "value", descending=[True, False])
-    return counts["value"].head(_MOST_STATES).to_list()
-
-
-def _unknown(column: pl.Series, source: SourceSettings) -> bool:
+def _unknown(column: Column, source: SourceSettings) -> bool:
     """A few strange words are damaged rows, but one strange code puts the meaning of all codes in doubt."""
     if source.active:
         return False
-    codes = {folded(value) for value in commonest(column) if folded(value).isdigit()}
+    codes = {folded(value) for value in column.commonest if folded(value).isdigit()}
     if not codes <= {"0", "1", *source.clear}:
         return True
-    if role_of(column.name) is Role.KIND and not _spells_out_states(column):
+    if column.role is Role.KIND and not _spells_out_states(column):
         return True
-    states = states_in(column, source)
+    states = _states_in(column.cells, source)
     return (
         states.null_count() > max(1, UNREADABLE_SHARE * len(states))
         or not (states == State.ACTIVE.value).any()
@@ -115,16 +112,16 @@ def _unknown(column: pl.Series, source: SourceSettings) -> bool:
 def _agree(table: TextTable, names: list[str], source: SourceSettings) -> bool:
     if len(names) == 1:
         return True
-    first, *rest = (states_in(table.cells[name], source) == State.ACTIVE.value for name in names)
+    first, *rest = (states_of(table, name, source) == State.ACTIVE.value for name in names)
     return all(first.equals(each) for each in rest)
 
 
-def _choices(column: pl.Series, understood: bool) -> list[str]:
+def _choices(column: Column, understood: bool) -> list[str]:
     """A value that nobody has explained is offered alone, and never slipped in beside a known one."""
     state = option("state", column.name)
     if understood:
         return [state]
-    values = commonest(column)
+    values = column.commonest
     if known := [value for value in values if is_state_word(value) and usual_state(value) is State.ACTIVE]:
         return [f"{state} {option('active', *known)}"]
     every_other = [f"{state} --active {ANY}   (all but the clears)"] if _spells_out_states(column) else []
@@ -161,7 +158,7 @@ def lists_whole_alarms(
     too_many = (table.cells[state].filter(~is_active).unique_counts() > 1.5 * active + 5).any()
     unprompted = repeating = False
     if squeezed(state) != "state" or too_many:
-        alarms = table.cells.select(set(identity)).hash_rows()
+        alarms = table.keys(identity)
         rows = pl.DataFrame({"alarm": alarms, "time": clock_ms, "on": is_active, "value": table.cells[state]})
         value, time_ms = pl.col("value"), pl.col("time")
         others = (

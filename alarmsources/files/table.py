@@ -1,8 +1,8 @@
 """A file as text in named columns, before anything is made of it."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 from zipfile import ZipFile
@@ -11,9 +11,11 @@ import polars as pl
 
 from alarmbus import limits
 from alarmbus.errors import FdepError
-from alarmsources.fields.names import Role, find_field, role_of
+from alarmsources.fields.names import Role, find_field
+from alarmsources.files.column import Column
 
-_SAMPLE_ROWS = 120
+_ROWS_TO_SHOW_GUARDS = 120
+_BLANK = r"^[-=_+*\s\x00\x1a]*$"
 
 
 class Skipped(NamedTuple):
@@ -31,7 +33,7 @@ class TextTable:
     """Trimmed text, with "" for an empty cell."""
     origin: pl.DataFrame
     """For each row, its `file` as an index into `files`, and its `line`."""
-    broken: Sequence[Skipped] = field(default_factory=list)
+    broken: Sequence[Skipped] = ()
     """Lines that could not be split into cells."""
     notes: Sequence[str] = ()
     labels: Sequence[Mapping[str, str]] = ({},)
@@ -44,41 +46,22 @@ class TextTable:
         file: str,
         form: str,
         header: Sequence[str],
-        cells: pl.DataFrame,
-        lines: pl.Series,
+        columns: Sequence[pl.Series],
+        lines: pl.Series | None = None,
         broken: Sequence[Skipped] = (),
-        guarded: bool = False,
     ) -> "TextTable":
-        """Drops the rows that hold no data: blank ones, rules, comments and repeats of the header.
-
-        A `guarded` file may have marked its values as text, to keep a spreadsheet from changing them.
-        """
-        check_shape(file, cells.height, cells.width)
-        if not cells.width:
+        """Drops the rows that hold no data. Without `lines`, the rows are numbered from 1."""
+        if not columns:
             raise FdepError(f"{file} is empty")
-        names = _distinct(header)
-        cells = cells.select(
-            pl.nth(place).str.strip_chars_end("\0").str.strip_chars().fill_null("").alias(name)
-            for place, name in enumerate(names)
+        check_shape(file, len(columns[0]), len(columns))
+        cells = pl.DataFrame(dict(zip(_distinct(header), columns, strict=True))).select(
+            pl.all().str.strip_chars_end("\0").str.strip_chars().fill_null("")
         )
+        lines = pl.int_range(1, cells.height + 1, eager=True) if lines is None else lines
+        _check_fields(file, cells, lines)
         origin = pl.DataFrame({"line": lines.cast(pl.Int64)}).with_columns(file=pl.lit(0, pl.Int32))
-        _check_fields(file, cells, origin["line"])
-        first = pl.nth(0)
-        blank = pl.all_horizontal(pl.all().str.contains(r"^[-=_+*\s\x00\x1a]*$"))
-        repeat = pl.all_horizontal(
-            pl.nth(place).str.strip_prefix("\ufeff") == name.strip() for place, name in enumerate(header)
-        )
-        comment = first.str.starts_with("#") & ~pl.any_horizontal(
-            pl.lit(False), *(pl.nth(place).str.contains("[0-9]") for place in range(1, cells.width))
-        )
-        idle = cells.lazy().select(blank | repeat | comment).collect().to_series()
-        table = cls([file], form, cells, origin, broken)
-        table = table.where(~idle) if idle.any() else table
-        return (
-            replace(table, cells=pl.DataFrame([_unguarded(column) for column in table.cells]))
-            if guarded
-            else table
-        )
+        table, idle = cls([file], form, cells, origin, broken), _idle_rows(cells, header)
+        return table.where(~idle) if idle.any() else table
 
     @classmethod
     def joined(cls, tables: Sequence["TextTable"]) -> "TextTable":
@@ -99,15 +82,21 @@ class TextTable:
     def name(self) -> str:
         return self.files[0] + (f" (and {len(self.files) - 1} like it)" if len(self.files) > 1 else "")
 
+    def __getitem__(self, name: str) -> Column:
+        return self._columns[name]
+
     @cached_property
-    def samples(self) -> dict[str, list[str]]:
-        """Values from all through each column that has any."""
-        filled = (column.filter(column != "") for column in self.cells)
-        return {
-            column.name: column.gather_every(len(column) // _SAMPLE_ROWS + 1).to_list()
-            for column in filled
-            if len(column)
-        }
+    def _columns(self) -> dict[str, Column]:
+        return {cells.name: Column(cells) for cells in self.cells}
+
+    @cached_property
+    def filled(self) -> list[str]:
+        """The columns that are not wholly empty."""
+        return [name for name, column in self._columns.items() if column.samples]
+
+    def unguarded(self) -> "TextTable":
+        """Without the marks that keep a spreadsheet from changing a value, as in `'007` and `="007"`."""
+        return replace(self, cells=pl.DataFrame([_unguarded(column) for column in self.cells]))
 
     def labelled(self, labels: Mapping[str, str]) -> "TextTable":
         """A single file, with more labels."""
@@ -121,7 +110,11 @@ class TextTable:
 
     def having(self, *roles: Role) -> list[str]:
         """The columns, not wholly empty, whose names suggest one of these roles."""
-        return [name for role in roles for name in self.samples if role_of(name) is role]
+        return [name for role in roles for name in self.filled if self[name].role is role]
+
+    def keys(self, names: Iterable[str]) -> pl.Series:
+        """For each row, a number that it shares with the rows that are equal in these columns."""
+        return self.cells.select(set(names)).hash_rows()
 
     def find(self, name: str) -> str | None:
         return find_field(self.cells.columns, name)
@@ -136,13 +129,6 @@ class TextTable:
         return ", ".join(self.cells.columns[:40]) + (", ..." if self.cells.width > 40 else "")
 
 
-def each_distinct(column: pl.Series, convert: Callable[[str], object]) -> pl.Series:
-    """Applies to a column a rule that is written for one record, at the cost of its distinct values."""
-    values = column.unique().to_list()
-    converted = [convert(value) for value in values]
-    return column if converted == values else column.replace_strict(values, converted)
-
-
 def check_shape(file: str, rows: int, columns: int) -> None:
     if columns > limits.COLUMNS:
         raise FdepError(f"{file} has more than {limits.COLUMNS} columns")
@@ -155,6 +141,21 @@ def check_unpacked_size(file: str, archive: ZipFile) -> None:
         raise FdepError(f"{file} unpacks to more than {limits.FILE_BYTES:,} bytes; split it")
 
 
+def _idle_rows(cells: pl.DataFrame, header: Sequence[str]) -> pl.Series:
+    """Marks blank rows, rules, comments and repeats of the header."""
+    blank = [pl.nth(place).str.contains(_BLANK) for place in range(cells.width)]
+    repeat = [pl.nth(place).str.strip_prefix("\ufeff") == name.strip() for place, name in enumerate(header)]
+    comment = [pl.nth(0).str.starts_with("#")]
+    comment += [~pl.nth(place).str.contains("[0-9]") for place in range(1, cells.width)]
+    kinds = (blank, repeat, comment)
+    # The first cell alone clears nearly every row.
+    idle = cells.select(pl.any_horizontal(kind[0] for kind in kinds)).to_series()
+    if not idle.any():
+        return idle
+    confirmed = cells.filter(idle).select(pl.any_horizontal(map(pl.all_horizontal, kinds)))
+    return idle.scatter(idle.arg_true(), confirmed.to_series())
+
+
 def _check_fields(file: str, cells: pl.DataFrame, lines: pl.Series) -> None:
     for column in cells:
         if (column.str.len_bytes() > limits.FIELD_CHARACTERS).any():
@@ -165,8 +166,8 @@ def _check_fields(file: str, cells: pl.DataFrame, lines: pl.Series) -> None:
 
 
 def _unguarded(column: pl.Series) -> pl.Series:
-    """`'007` and `="007"` are both 007, if most of the column is written so."""
-    if not column.head(_SAMPLE_ROWS).str.contains("^(?:'|=\")").any():
+    """A column is guarded if most of it is written so."""
+    if not column.head(_ROWS_TO_SHOW_GUARDS).str.contains("^(?:'|=\")").any():
         return column
     bare = column.str.extract("""^'(.*[^']|)$""").fill_null(column.str.extract('^="(.*)"$'))
     return bare.str.strip_chars().fill_null(column) if bare.count() > (column != "").sum() / 2 else column

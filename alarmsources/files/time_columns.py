@@ -11,9 +11,9 @@ from alarmsources.fields import stamps as forms
 from alarmsources.fields.names import Role, names_start, role_of, squeezed
 from alarmsources.fields.stamps import EPOCH_RANGES, epoch_unit, parse_stamp
 from alarmsources.fields.states import words
-from alarmsources.files.clocks import shape_of
+from alarmsources.files.column import each_distinct
 from alarmsources.files.questions import Questions, option
-from alarmsources.files.table import TextTable, each_distinct
+from alarmsources.files.table import TextTable
 
 Columns = tuple[str, ...]
 # When a row was stored says less than when its alarm happened.
@@ -24,22 +24,22 @@ _ROWS_TO_SHOW_A_PLACEHOLDER = 5
 def choose_time(table: TextTable, source: SourceSettings, questions: Questions) -> Columns:
     if source.time:
         chosen = tuple(table.column(name, "--time") for name in source.time)
-        shapes = [shape_of(table.samples.get(name, [])) for name in chosen]
+        shapes = [table[name].shape for name in chosen]
         if shapes == ["date"] and not source.time_unit:
             raise _no_time_of_day(table, chosen[0])
         return chosen[::-1] if shapes == ["clock", "date"] else chosen
     named = table.having(Role.TIME)
     prime = [name for name in named if not _BOOKKEEPING.intersection(words(name))]
-    unnamed = [name for name in table.samples if role_of(name) in (None, Role.STATE)]
+    unnamed = [name for name in table.filled if role_of(name) in (None, Role.STATE)]
     starts = [name for name in unnamed if names_start(name)]
     found = _most_plausible(table, [prime, prime + starts, named + starts, named + unnamed])
     if not found:
         for name in named + unnamed:
-            if shape_of(table.samples[name]) == "date":
+            if table[name].shape == "date":
                 raise _no_time_of_day(table, name)
         for name in named:
-            if shape_of(table.samples[name]) == "clock":
-                example = table.samples[name][0]
+            if table[name].shape == "clock":
+                example = table[name].samples[0]
                 raise FdepError(
                     f"{table.name}: {name!r} holds times such as {example!r}, and no column has dates"
                 )
@@ -72,15 +72,12 @@ def _plausibility(table: TextTable, columns: Columns) -> tuple[bool, bool]:
     """Whether these vary, unlike blanks and placeholders; and whether they are dates, unlike durations."""
     cells = table.cells[columns[-1]].gather_every(table.cells.height // 1000 + 1)
     varied = len(cells) < _ROWS_TO_SHOW_A_PLACEHOLDER or (cells.unique_counts() <= 0.8 * len(cells)).all()
-    samples = table.samples[columns[0]]
-    if shape_of(samples) == "number":
-        middle = _middle(samples)
-        return varied, bool(epoch_unit(middle)) or (
-            len(columns) > 1 or forms.SERIAL_DAYS[0] < middle < forms.SERIAL_DAYS[1]
-        )
-    parsed = (parse_stamp(each, "dmy") or parse_stamp(each, "mdy") for each in samples)
+    first, (earliest, latest) = table[columns[0]], forms.SERIAL_DAYS
+    if first.shape == "number":
+        return varied, len(columns) > 1 or earliest < first.middle < latest or bool(epoch_unit(first.middle))
+    parsed = (parse_stamp(each, "dmy") or parse_stamp(each, "mdy") for each in first.samples)
     old = sum(stamp.clock_ms < EPOCH_RANGES["s"][0] * SECOND_MS for stamp in parsed if stamp)
-    return varied and (cells != "").sum() >= len(cells) / 2, old <= len(samples) / 2
+    return varied and (cells != "").sum() >= len(cells) / 2, old <= len(first.samples) / 2
 
 
 def choose_end(table: TextTable, source: SourceSettings, time: Columns) -> Columns:
@@ -91,14 +88,14 @@ def choose_end(table: TextTable, source: SourceSettings, time: Columns) -> Colum
     if len(found) != 1 or not time:
         return ()
     # A number beside a written time is a duration or a flag.
-    numeric = [shape_of(table.samples.get(each[0], [])) == "number" for each in (found[0], time)]
+    numeric = [table[each[0]].shape == "number" for each in (found[0], time)]
     return found[0] if numeric[0] == numeric[1] else ()
 
 
 def _candidates(table: TextTable, names: Sequence[str]) -> list[Columns]:
-    shapes = {name: shape_of(table.samples[name]) for name in names}
+    shapes = {name: table[name].shape for name in names}
     numbers = {
-        name: _middle(table.samples[name])
+        name: table[name].middle
         for name in names
         if shapes[name] == "number" and role_of(name) in (Role.TIME, Role.END)
     }
@@ -109,7 +106,7 @@ def _candidates(table: TextTable, names: Sequence[str]) -> list[Columns]:
     ]
     clocks = [name for name in names if shapes[name] == "clock" or 0 < numbers.get(name, 0) < 1]
     stamps = [name for name in names if shapes[name] == "stamp"]
-    dates += [name for name in stamps if clocks and all("00:00:00" in each for each in table.samples[name])]
+    dates += [name for name in stamps if clocks and all("00:00:00" in each for each in table[name].samples)]
     pairs: list[Columns] = [(date, clock) for date in dates for clock in clocks if date != clock]
     single = stamps + [name for name, middle in numbers.items() if epoch_unit(middle)]
     found = pairs + [(name,) for name in single if not (pairs and name in dates)]
@@ -118,13 +115,8 @@ def _candidates(table: TextTable, names: Sequence[str]) -> list[Columns]:
     return found or [(name,) for name in small if set(dates) <= {name}]
 
 
-def _middle(values: Sequence[str]) -> float:
-    numbers = pl.Series(values).str.replace(",", ".").cast(pl.Float64, strict=False).drop_nulls().sort()
-    return float(numbers[len(numbers) // 2])
-
-
 def _milliseconds(table: TextTable, time: Columns) -> list[str]:
-    if len(time) == 1 and shape_of(table.samples[time[0]]) != "stamp":
+    if len(time) == 1 and table[time[0]].shape != "stamp":
         return []
     return [name for name in table.having(Role.MILLISECONDS) if _are_milliseconds(table.cells[name])][:1]
 
@@ -156,7 +148,7 @@ def _with_milliseconds(stamps: pl.Series, milliseconds: pl.Series) -> pl.Series:
 
 def _no_time_of_day(table: TextTable, name: str) -> FdepError:
     return FdepError(
-        f"{table.name}: {name!r} holds dates such as {table.samples[name][0]!r}, with no time of day, so the "
+        f"{table.name}: {name!r} holds dates such as {table[name].samples[0]!r}, with no time of day, so the "
         "order of the alarms is lost. Export the log again with times or, if another column holds them, add "
         f"{option('time', name)} --time COL"
     )

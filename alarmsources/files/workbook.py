@@ -11,7 +11,6 @@ import polars as pl
 from alarmbus import limits
 from alarmbus.errors import FdepError
 from alarmbus.settings.source import SourceSettings
-from alarmsources.files.clocks import shape_of
 from alarmsources.files.header import ROWS_SEARCHED, Header, find_header, titles_in
 from alarmsources.files.questions import option
 from alarmsources.files.table import TextTable, check_shape, check_unpacked_size
@@ -54,9 +53,8 @@ def _logs(file: str, tables: dict[str, TextTable], headers: dict[str, Header | N
     likeness = {}
     for name, header in headers.items():
         essentials = header.essentials if header else -1
-        has_times = len(headers) > 1 and any(
-            shape_of(each) in ("stamp", "date") for each in tables[name].samples.values()
-        )
+        table = tables[name]
+        has_times = len(headers) > 1 and any(table[each].shape in ("stamp", "date") for each in table.filled)
         likeness[name] = (has_times or essentials == 2, essentials, has_times)
     likeliest = [name for name in headers if likeness[name] == max(likeness.values())]
     if len({tuple(tables[name].cells.columns) for name in likeliest}) > 1:
@@ -68,9 +66,9 @@ def _logs(file: str, tables: dict[str, TextTable], headers: dict[str, Header | N
 def _table(file: str, grid: pl.DataFrame, header: Header | None) -> TextTable:
     names = [name or "" for name in grid.row(header.row)] if header else [""] * grid.width
     start = header.row + 1 if header else 0
-    cells = pl.DataFrame([_as_shown(column) for column in grid.slice(start)])
+    columns = [_as_shown(column) for column in grid.slice(start)]
     lines = pl.int_range(start + 1, grid.height + 1, eager=True)
-    table = TextTable.of(file, "workbook", names, cells, lines, guarded=True)
+    table = TextTable.of(file, "workbook", names, columns, lines).unguarded()
     return table.labelled(titles_in(grid.head(max(0, start - 1)).fill_null("").rows()))
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from alarmbus.text import plain
+from fdep.commands.terminal import progress
 
 if TYPE_CHECKING:
     from alarmbus.log import AlarmLog
@@ -14,18 +15,29 @@ if TYPE_CHECKING:
     from alarmsources.files.table import TextTable
 
 
+_QUICK_BYTES = 2_000_000
+"""Less is read too quickly to need a bar, even if it is packed."""
+
+
 def read_files(files: Sequence[Path], settings: "Settings") -> "Reading":
     from alarmsources.files.reading import read_tables
 
-    return read_tables((table for path in files for table in _tables(path, settings)), settings.source)
+    # Standard input and the SQL journal have no size.
+    slow = sum(path.stat().st_size if path.is_file() else _QUICK_BYTES for path in files) >= _QUICK_BYTES
+    tables = []
+    with progress("Opening the log", len(files) if len(files) > 1 else None, slow) as done:
+        for opened, path in enumerate(files, start=1):
+            tables += _tables(path, settings)
+            done(opened)
+    with progress(f"Reading {sum(table.cells.height for table in tables):,} rows", shown=slow):
+        return read_tables(tables, settings.source)
 
 
 def _tables(path: Path, settings: "Settings") -> "list[TextTable]":
     if str(path) == "sql:":
-        from alarmsources.connectors.sql_history import journal_frame
-        from alarmsources.files.frames import frame_table
+        from alarmsources.files.journal import journal_table
 
-        return [frame_table(journal_frame(settings), "the SQL journal")]
+        return [journal_table(settings)]
     from alarmsources.files.opening import open_tables
 
     return open_tables(path, settings.source)

@@ -133,6 +133,21 @@ def test_files_of_different_forms_make_one_log(read):
     assert read.rows(text(rows=CELLS[:3]), text(rows=CELLS[3:4]), text(rows=[]), FORMS["xls"]) == ROWS
 
 
+def test_a_field_may_first_come_late_in_many_records(read, monkeypatch):
+    monkeypatch.setattr("alarmsources.files.json._RECORDS_AT_ONCE", 2)
+    sites = [{}, {}, {}, {"site": 4}, {}, {}, {"site": "N"}]
+    records = ({"time": 1_772_352_000 + row, "alarm": "A", **site} for row, site in enumerate(sites))
+    assert [row[2] for row in read.rows("\n".join(map(json.dumps, records)))] == [
+        "",
+        "",
+        "",
+        "4",
+        "",
+        "",
+        "N",
+    ]
+
+
 def test_standard_input(monkeypatch):
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(FORMS["gzip"])))
     assert len(read_log([Path("-")], SourceSettings()).log) == len(ROWS)

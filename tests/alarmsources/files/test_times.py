@@ -1,8 +1,10 @@
 import time
+from datetime import UTC, datetime
 
 import pytest
 
 from alarmbus.errors import FdepError
+from alarmbus.times import iso, to_ms
 
 MOMENT = "2026-03-14T20:05:09.000Z"
 
@@ -56,11 +58,10 @@ def test_fractions_are_cut_to_milliseconds(read):
     assert [each[-4:-1] for each in read.times(*stamps)] == ["100", "123", "120", "123"]
 
 
-def test_noon_and_midnight(read):
-    assert [each[11:16] for each in read.times("3/14/2026 12:10 AM", "3/14/2026 12:10 PM")] == [
-        "00:10",
-        "12:10",
-    ]
+@pytest.mark.parametrize("layout", ["%m/%d/%Y %I:%M:%S %p", "%d.%m.%Y %H:%M:%S", "%H:%M:%S %d/%m/%Y"])
+def test_every_hour_of_the_day(read, layout):
+    moments = [datetime(2026, 3, 14, hour, 10, 5, tzinfo=UTC) for hour in range(24)]
+    assert read.times(*(each.strftime(layout) for each in moments)) == [iso(to_ms(each)) for each in moments]
 
 
 @pytest.mark.parametrize(
