@@ -5,20 +5,11 @@ from typing import TYPE_CHECKING, Any
 from alarmbus.errors import FdepError
 
 if TYPE_CHECKING:
-    from fdep.api import (
-        Incident,
-        Model,
-        Settings,
-        WarningEvent,
-        advise,
-        backtest,
-        incidents,
-        load_settings,
-        mine,
-        read,
-        replay,
-        tune,
-    )
+    from alarmbus.incident import Incident
+    from alarmbus.model import Model
+    from alarmbus.settings import Settings, load_settings
+    from alarmbus.warning import WarningEvent
+    from fdep.api import advise, backtest, incidents, mine, read, replay, tune
 
 __all__ = [
     "FdepError",

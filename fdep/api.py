@@ -1,6 +1,6 @@
 """What `import fdep` offers."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta
 from os import PathLike
 from pathlib import Path
@@ -10,7 +10,8 @@ from warnings import warn
 from alarmbus.incident import Incident
 from alarmbus.log import AlarmLog
 from alarmbus.model import Model
-from alarmbus.settings import Settings, load_settings
+from alarmbus.settings import Settings
+from alarmbus.settings import load_settings as load_settings
 from alarmbus.settings.base import parse_duration
 from alarmbus.times import parse_time, span_ms
 from alarmbus.warning import WarningEvent
@@ -24,21 +25,6 @@ from fdep.analysis.incidents import incidents_of, recognised
 from fdep.analysis.replay import Replay
 from miner import mining
 
-__all__ = [
-    "Incident",
-    "Model",
-    "Settings",
-    "WarningEvent",
-    "advise",
-    "backtest",
-    "incidents",
-    "load_settings",
-    "mine",
-    "read",
-    "replay",
-    "tune",
-]
-
 History = str | PathLike[str] | Sequence[str | PathLike[str]] | AlarmLog | Any
 """One file or several, a pandas or polars data frame, or what `read` returned."""
 
@@ -48,7 +34,7 @@ _DEFAULTS = Settings()
 def read(history: History, settings: Settings = _DEFAULTS) -> AlarmLog:
     """Reads history once, for several calls. Skipped rows and assumptions give a UserWarning."""
     if isinstance(history, AlarmLog):
-        return history.renamed(settings.source.aliases)
+        return _with_sites_renamed(history, settings.source.site_aliases).renamed(settings.source.aliases)
     if isinstance(history, str | PathLike):
         history = [history]
     if isinstance(history, list | tuple):
@@ -123,6 +109,13 @@ def incidents(
 def advise(history: History, settings: Settings = _DEFAULTS) -> advice.Advice:
     """Ranks the changes to the plant's own alarms that would lower the load."""
     return advice.advise(read(history, settings), settings)
+
+
+def _with_sites_renamed(log: AlarmLog, aliases: Mapping[str, str]) -> AlarmLog:
+    if aliases.keys().isdisjoint(log.sites):
+        return log
+    sites = [aliases.get(site, site) for site in log.sites]
+    return AlarmLog.from_columns(log.time_ms, log.alarm, log.site, log.active, log.names, sites, log.info)
 
 
 def _time_ms(moment: str | datetime | None, settings: Settings) -> int | None:

@@ -63,7 +63,7 @@ def _described(entry: _Entry, seen: Sequence[_Seen]) -> _Entry:
         entry,
         alarms=alarms,
         seen=len(incidents),
-        seen_whole=sum(len(each) == len(members) for each in arrivals),
+        seen_whole=sum(isinstance(entry, Group) or _on_one_site(each, members) for each in incidents),
         delays_s=[usual_s[alarm] for alarm in alarms],
         initiated=[initiated[alarm] for alarm in alarms],
         occurrences=[_occurrence(each, members) for each in reversed(incidents[-_OCCURRENCES_KEPT:])],
@@ -83,6 +83,10 @@ def _by_alarm(arrivals: Iterable[dict[str, float]]) -> defaultdict[str, list[flo
         for alarm, delay_s in each.items():
             delays_s[alarm].append(delay_s)
     return delays_s
+
+
+def _on_one_site(incident: Incident, members: set[str]) -> bool:
+    return len(members) in Counter(each.site for each in incident.timeline if each.alarm in members).values()
 
 
 def _occurrence(incident: Incident, members: set[str]) -> Occurrence:

@@ -10,9 +10,9 @@ from msgspec import Struct
 
 from alarmbus.errors import FdepError
 from alarmbus.log import AlarmLog
-from alarmbus.settings.mining import MiningSettings
+from alarmbus.settings import Settings
 from alarmbus.times import span_ms
-from miner.exclusions import without_exclusions
+from miner.exclusions import mined_part
 from miner.matrix import Matrix
 from miner.measures import Measure, RuleCounts, log10_i_fdep, log10_i_x
 from miner.tables import Column, tables, within
@@ -51,7 +51,7 @@ class Rules(Struct, frozen=True, kw_only=True):
 
 def find_rules(
     log: AlarmLog,
-    mining: MiningSettings,
+    settings: Settings,
     min_support: float | None = None,
     min_confidence: float = 0,
     max_size: int | None = None,
@@ -59,7 +59,8 @@ def find_rules(
     top: int | None = None,
 ) -> Rules:
     """Without `min_support` the minimum count decides. Without `max_size` rules grow to the limit."""
-    matrix = Matrix.of(without_exclusions(log, mining), span_ms(mining.interval))
+    log, mining = mined_part(log, settings), settings.mining
+    matrix = Matrix.of(log, span_ms(mining.interval))
     least = (
         mining.min_count
         if min_support is None

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.sparse import csr_array
 
-from alarmbus.arrays import spans
+from alarmbus.arrays import order_by, spans
+from miner.bits import as_bits
 from miner.matrix import Matrix
 from miner.measures import least_count
 
@@ -29,21 +29,19 @@ class Table:
 def tables(matrix: Matrix, alpha: float, min_count: int) -> Iterator[Table]:
     ranked = np.argsort(-matrix.counts, kind="stable")
     ranked = ranked[matrix.counts[ranked] >= min_count]
-    if not len(ranked):
-        return
-    rows = np.unique(matrix.row, return_inverse=True)[1]
-    cells = csr_array((np.ones(len(rows), bool), (matrix.column, rows)))[ranked]
-    by_row = cells.T.tocsr()
+    rank, cell = spans(matrix.column_starts[ranked], matrix.column_starts[ranked + 1])
+    by_row = order_by(matrix.row[cell])
+    row, rank = matrix.row[cell[by_row]], rank[by_row]
     for place, alarm in enumerate(ranked.tolist()):
-        needed = max(min_count, least_count(int(matrix.counts[alarm]), alpha))
-        own = cells.indices[cells.indptr[place] : cells.indptr[place + 1]]
-        others, met = np.unique(
-            by_row.indices[spans(by_row.indptr[own], by_row.indptr[own + 1])[1]], return_counts=True
-        )
+        own = matrix.rows_of(alarm)
+        needed = max(min_count, least_count(len(own), alpha))
+        bit, beside = spans(np.searchsorted(row, own), np.searchsorted(row, own, side="right"))
+        others, met = np.unique(rank[beside], return_counts=True)
         others = others[met >= needed]
         if (others > place).any():
-            partners = ranked[others].tolist()
-            columns = list(zip(partners, matrix.bitsets(partners, matrix.rows_of(alarm)), strict=True))
+            is_kept = np.isin(rank[beside], others, kind="table")
+            bits = as_bits(np.searchsorted(others, rank[beside[is_kept]]), bit[is_kept], len(others))
+            columns = list(zip(ranked[others].tolist(), bits, strict=True))
             own_place = int(np.searchsorted(others, place))
             yield Table(alarm, len(own), needed, columns[:own_place], columns[own_place + 1 :])
 

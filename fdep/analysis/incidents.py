@@ -13,7 +13,8 @@ from alarmcast.incidents.history import form_incidents
 from alarmcast.incidents.library import IncidentLibrary
 from alarmcast.incidents.relations import learn_relations
 from fdep.analysis.progress import Progress, unheard
-from miner.mining import mine, mined_part
+from miner.exclusions import mined_part
+from miner.mining import mine
 
 _GROWTH, _GROWTH_OF_LARGE = 0.2, 0.5
 """The past is mined again when it has grown by this share, so all minings cost a few times the last."""

@@ -5,10 +5,11 @@ from msgspec import Struct
 from numpy.typing import NDArray
 
 from alarmbus.alarm import PRIORITIES, AlarmInfo, Priority
-from alarmbus.arrays import Flags, distinct, order_by, run_ends, run_starts
+from alarmbus.arrays import Flags, distinct, order_by, run_starts
 from alarmbus.log import AlarmLog
 from alarmbus.text import counted
 from alarmbus.times import DAY_MS, MINUTE_MS
+from alarmcast.onsets import NEVER
 from alarmsources.files.findings import chatter_rows
 from fdep.analysis.running_time import RunningTime
 from fdep.analysis.tables import clear_times, priority_of
@@ -139,9 +140,10 @@ def measures(load: Load) -> list[LoadFigure]:
 
 
 def _periods(activations: AlarmLog) -> int:
-    order = order_by(activations.site)
-    starts = run_starts(activations.site[order])
-    first_ms, last_ms = activations.time_ms[order[starts]], activations.time_ms[order[run_ends(starts)]]
+    first_ms, last_ms = (np.full(len(activations.sites), each) for each in (-NEVER, NEVER))
+    np.minimum.at(first_ms, activations.site, activations.time_ms)
+    np.maximum.at(last_ms, activations.site, activations.time_ms)
+    first_ms, last_ms = first_ms[last_ms != NEVER], last_ms[last_ms != NEVER]
     running = RunningTime(activations)
     gaps_ms = (last_ms - first_ms) - (running.at(last_ms) - running.at(first_ms))
     return int((last_ms // PERIOD_MS - first_ms // PERIOD_MS + 1 - gaps_ms // PERIOD_MS).sum())

@@ -48,7 +48,7 @@ def rules(
     log = load_log(files, settings)
     with progress("Finding rules"):
         top = top or (None if as_json else _SHOWN)
-        found = find_rules(log, settings.mining, min_support, min_confidence, max_size, rank_by, top)
+        found = find_rules(log, settings, min_support, min_confidence, max_size, rank_by, top)
     if found.max_size and not max_size:
         print(
             f"Only rules of up to {found.max_size} alarms: more would pass the limit of {MAX_RULES:,}. "

@@ -5,13 +5,15 @@ with its alarm is spurious. The paper's failure rates were not available to us: 
 1,500 intervals on average, with lifts near its 250.
 """
 
-from collections.abc import Callable
+from functools import reduce
 from itertools import combinations
 from math import expm1, inf
+from operator import and_
 
 import numpy as np
 from msgspec import Struct
 
+from fdep.analysis.progress import Progress, unheard
 from miner.measures import Measure, log10_i_fdep
 from miner.rules import Itemset, splits
 
@@ -51,9 +53,7 @@ class Study(Struct):
     alpha_sweep: list[AlphaPoint]
 
 
-def run_study(
-    databases: int = 1000, seed: int = 0, progress: Callable[[float], None] = lambda share: None
-) -> Study:
+def run_study(databases: int = 1000, seed: int = 0, progress: Progress = unheard) -> Study:
     random, usual = np.random.default_rng(seed), -expm1(-FAILURE_RATES[SPURIOUS])
     base = [_database(random, usual) for _ in range(databases)]
     sweep = []
@@ -68,7 +68,8 @@ def _database(random: np.random.Generator, spurious_chance: float) -> Database:
     fired[SPURIOUS] = random.random(INTERVALS) < spurious_chance
     fired[2] |= fired[3]
     fired[1] |= fired[3] & (random.random(INTERVALS) < PROPAGATION)
-    counts = {alarms: int(np.logical_and.reduce([fired[each] for each in alarms]).sum()) for alarms in _SETS}
+    bits = {component: int.from_bytes(np.packbits(rows).tobytes()) for component, rows in fired.items()}
+    counts = {alarms: reduce(and_, map(bits.__getitem__, alarms)).bit_count() for alarms in _SETS}
     return {alarms: count for alarms, count in counts.items() if count}
 
 

@@ -26,6 +26,14 @@ def test_files_and_frames_give_the_same_model(csv):
         assert fdep.mine(history) == model
 
 
+def test_a_log_that_was_read_already_gets_the_aliases_of_later_settings():
+    frame = pl.DataFrame(ROWS).with_columns(site=pl.lit("N"))
+    settings = fdep.Settings(source={"aliases": {"A": "Z"}, "site_aliases": {"N": "North"}})
+    found = fdep.incidents(fdep.read(frame), settings)
+    assert found == fdep.incidents(frame, settings)
+    assert (found[0].sites, found[0].alarms) == (["North"], ["Z", "B"])
+
+
 def test_replay_and_backtest_start_where_they_are_told(csv):
     events = fdep.replay(csv, since=iso(TODAY_MS))
     assert (events[0].event, to_ms(events[0].time), events[-1].outcome) == ("raised", TODAY_MS, "expired")

@@ -7,7 +7,7 @@ from fdep.report.initiators import initiators
 from fdep.simulation.plant import simulate
 from miner.description import describe
 from miner.mining import mine
-from tests.support.plants import log_of, past
+from tests.support.plants import at, log_of, past
 
 
 def test_a_family_counts_each_incident_once_and_its_initiator_is_first_in_its_order():
@@ -46,6 +46,16 @@ def test_a_family_counts_each_incident_once_and_its_initiator_is_first_in_its_or
     }
     assert family.occurrences[0] == model.groups[0].occurrences[0]
     assert family.occurrences[0].time > family.occurrences[1].time
+
+
+def test_a_family_is_whole_only_on_one_site_as_its_groups_are():
+    groups = [Group(id=each, alarms=list(each), family="f", count=5, log10_i_fdep=1) for each in ("AB", "AC")]
+    groups.append(Group(id="across", alarms=list("AC"), count=5, log10_i_fdep=1, across=True))
+    family = Family(id="f", groups=["AB", "AC"], alarms=list("ABC"))
+    model = Model(interval_s=1800, alpha=0, intervals=9, groups=groups, families=[family], links=[("n", "s")])
+    model = describe(log_of(at(0, "A", "B", site="n"), at(9, "C", site="s")), model)
+    assert [(each.seen, each.seen_whole) for each in model.groups] == [(1, 1), (0, 0), (1, 1)]
+    assert (model.families[0].seen, model.families[0].seen_whole) == (1, 0)
 
 
 def test_the_counts_of_a_simulated_plant_agree_with_each_other():

@@ -7,10 +7,11 @@ from hypothesis import strategies as st
 from mlxtend.frequent_patterns import apriori, association_rules
 
 from alarmbus.errors import FdepError
-from alarmbus.settings.mining import MiningSettings
+from alarmbus.settings import Settings
+from alarmbus.times import DAY_MS, iso
 from miner.measures import Measure, RuleCounts
 from miner.rules import find_rules
-from tests.support.plants import INTERVAL_MS, at, log_of, random_alarms
+from tests.support.plants import INTERVAL_MS, TODAY_MS, at, log_of, random_alarms
 
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
@@ -24,7 +25,7 @@ def test_rules_and_shared_measures_agree_with_mlxtend(seed):
     theirs = association_rules(
         apriori(table, 0.051, use_colnames=True), metric="confidence", min_threshold=0.31
     )
-    ours = find_rules(log_of(alarms), MiningSettings(), min_support=0.051, min_confidence=0.31).rules
+    ours = find_rules(log_of(alarms), Settings(), min_support=0.051, min_confidence=0.31).rules
     by_sides = {(frozenset(rule.antecedent), frozenset(rule.consequent)): rule for rule in ours}
 
     assert len(by_sides) == len(theirs) > 0
@@ -63,24 +64,46 @@ def test_the_dependence_factor_has_its_proved_properties(both, only_x, only_y, n
 
 
 def test_four_alarms_give_fifty_rules():
-    found = find_rules(log_of(at(0, *"ABCD")), MiningSettings(min_count=1))
+    found = find_rules(log_of(at(0, *"ABCD")), Settings(mining={"min_count": 1}))
     assert (found.total, found.max_size) == (50, None)
 
 
 @pytest.mark.parametrize("measure", Measure)
 def test_rules_can_be_ranked_by_any_measure(measure):
-    log, mining = log_of(random_alarms(3)), MiningSettings(alpha=0.3, min_count=2)
-    rules = find_rules(log, mining, rank_by=measure).rules
+    log, chosen = log_of(random_alarms(3)), Settings(mining={"alpha": 0.3, "min_count": 2})
+    rules = find_rules(log, chosen, rank_by=measure).rules
     values = [getattr(rule, measure if hasattr(rule, measure) else f"log10_{measure}") for rule in rules]
     assert values == sorted(values, reverse=True)
     assert values[0] > values[-1]
-    assert find_rules(log, mining, rank_by=measure, top=3).rules == rules[:3]
+    assert find_rules(log, chosen, rank_by=measure, top=3).rules == rules[:3]
     assert any(rule.log10_i_fdep == -inf < rule.log10_i_x for rule in rules)
 
 
 def test_a_flood_stops_at_the_size_that_fits_or_is_refused():
-    log, mining = log_of(at(0, *map(str, range(200)))), MiningSettings(min_count=1)
-    found = find_rules(log, mining, top=1)
+    log, chosen = log_of(at(0, *map(str, range(200)))), Settings(mining={"min_count": 1})
+    found = find_rules(log, chosen, top=1)
     assert (found.max_size, found.total) == (2, 200 * 199)
     with pytest.raises(FdepError, match="limit of 500,000 rules"):
-        find_rules(log, mining, max_size=3)
+        find_rules(log, chosen, max_size=3)
+
+
+TOMORROW = {"start": iso(TODAY_MS + DAY_MS), "end": iso(TODAY_MS + 2 * DAY_MS)}
+
+
+@pytest.mark.parametrize(
+    ("sections", "count"),
+    [
+        ({}, 2),
+        ({"maintenance": {"periods": [TOMORROW]}}, 1),
+        ({"maintenance": {"periods": [TOMORROW | {"alarms": ["OLD"]}]}}, 1),
+        ({"maintenance": {"while_active": [{"alarm": "KEY"}]}}, 1),
+        ({"mining": {"exclude_periods": [TOMORROW | {"alarms": ["OLD"]}]}}, 1),
+        ({"mining": {"exclude_alarms": ["OLD"]}}, None),
+    ],
+)
+def test_rules_come_from_what_would_be_mined_under_old_names_and_new(sections, count):
+    log = log_of(at(0, "OLD", "B"), at(80_000, "KEY"), at(90_000, "NEW", "B"))
+    mining = {"min_count": 1, **sections.get("mining", {})}
+    found = find_rules(log, Settings(**sections | {"mining": mining, "source": {"aliases": {"OLD": "NEW"}}}))
+    counts = {(*rule.antecedent, *rule.consequent): rule.count for rule in found.rules}
+    assert counts.get(("NEW", "B")) == count
