@@ -3,14 +3,13 @@
 import logging
 import math
 import time
-from collections import Counter as Counts
 from collections import deque
 from collections.abc import Collection, Mapping
 from itertools import repeat
+from statistics import mode
 from typing import get_args
 
 from kafka import TopicPartition
-from prometheus_client import Counter, Gauge
 
 from alarmbus.decoder import Reason
 from alarmbus.kafka.membership import IDENTIFY_EVERY_S, Membership
@@ -33,26 +32,21 @@ log = logging.getLogger(__name__)
 
 class ReadingReport:
     def __init__(self, service: Service, settings: KafkaSettings) -> None:
-        def counter(name: str, text: str, *labels: str) -> Counter:
-            return Counter(f"fdep_{name}", text, labels, registry=service.registry)
-
-        def gauge(name: str, text: str) -> Gauge:
-            return Gauge(f"fdep_{name}", text, registry=service.registry)
-
-        self._problems, self._settings = service.problems, settings
-        self._messages = counter("messages_read", "Records read from Kafka, of any kind.")
-        self._alarms = counter("alarms_read", "Activations and clears read from Kafka.")
-        self._rejected = counter("alarms_rejected", "Records that could not be used.", "reason")
-        self._lost = counter("offsets_lost", "Records that Kafka deleted before they were read.")
-        self._lag = gauge("consumer_lag_messages", "Records not yet read.")
-        self._held = gauge("consumer_held_messages", "Records that wait behind an open transaction.")
-        self._last_alarm = gauge("last_alarm_timestamp_seconds", "When the last alarm reached Kafka.")
-        for reason in (*get_args(Reason), "future_time"):
-            self._rejected.labels(reason)
+        self._problems, self._settings, registry = service.problems, settings, service.registry
+        self._messages = registry.counter("messages_read", "Records read from Kafka, of any kind.")
+        self._alarms = registry.counter("alarms_read", "Activations and clears read from Kafka.")
+        self._rejected = registry.counters(
+            "alarms_rejected", "Records that could not be used.", "reason", (*get_args(Reason), "future_time")
+        )
+        self._lost = registry.counter("offsets_lost", "Records that Kafka deleted before they were read.")
+        self._lag = registry.gauge("consumer_lag_messages", "Records not yet read.")
+        self._held = registry.gauge("consumer_held_messages", "Records that wait behind an open transaction.")
+        self._last_alarm = registry.gauge(
+            "last_alarm_timestamp_seconds", "When the last alarm reached Kafka."
+        )
         self._rejections = _RecentRejections()
         self._log_at_s: dict[str, float] = {}
         self._last_alarm_ms = 0
-        self._loss_until_s = 0.0
         self._stalls: dict[TopicPartition, tuple[int, int]] = {}
         """The offset at which each partition waits, and for how many surveys it has."""
         self._since_s: dict[str, float] = {}
@@ -65,7 +59,7 @@ class ReadingReport:
         for chunk in chunks:
             self._rejections.add(chunk)
             for partition, offset, _, _, reason, detail in chunk.rejections:
-                self._rejected.labels(reason).inc()
+                self._rejected[reason].inc()
                 if time.monotonic() >= self._log_at_s.get(reason, 0):
                     self._log_at_s[reason] = time.monotonic() + _LOG_EVERY_S
                     log.warning("rejected offset %d of %s: %s", offset, label(partition), detail)
@@ -73,8 +67,7 @@ class ReadingReport:
     def lose(self, message: str, records: int = 0) -> None:
         log.error("%s", message)
         self._lost.inc(records)
-        self._problems.report("offsets_lost", message)
-        self._loss_until_s = time.monotonic() + _LOSS_SHOWN_S
+        self._problems.report("offsets_lost", message, _LOSS_SHOWN_S)
 
     def review(
         self,
@@ -88,8 +81,7 @@ class ReadingReport:
         many = self._rejections.many()
         self._problems.update("rejected", many)
         self._problems.update("some_rejected", None if many else self._rejections.latest())
-        if time.monotonic() > self._loss_until_s:
-            self._problems.clear("offsets_lost")
+        self._problems.clear("offsets_lost")
         self._review_group(membership)
         self._review_progress(
             {p: reader for p, reader in readers.items() if reader.unread and p not in paused}
@@ -177,10 +169,8 @@ class _RecentRejections:
         age_s = time.monotonic() - self._rejected_s
         going_on = age_s < _MANY_REJECTIONS_SHOWN_S or self._accepted_s <= self._rejected_s
         if len(rejected) >= _MANY_REJECTED and going_on:
-            [(commonest, _)] = Counts(reason for reason, _ in rejected).most_common(1)
-            [(detail, _)] = Counts(detail for reason, detail in rejected if reason == commonest).most_common(
-                1
-            )
+            commonest = mode(reason for reason, _ in rejected)
+            detail = mode(detail for reason, detail in rejected if reason == commonest)
             summary = f"{len(rejected)} of the last {len(self._recent)} messages were rejected"
             return f"{summary}, most often because {detail}"
         return None

@@ -10,8 +10,6 @@ from contextlib import contextmanager
 
 from prometheus_client import (
     CONTENT_TYPE_PLAIN_0_0_4,
-    CollectorRegistry,
-    Gauge,
     ProcessCollector,
     disable_created_metrics,
     generate_latest,
@@ -19,6 +17,7 @@ from prometheus_client import (
 
 from alarmbus.service.http import Answer, serving
 from alarmbus.service.logs import configure_logging
+from alarmbus.service.metrics import Registry
 from alarmbus.service.problems import Problems
 from alarmbus.settings.service import ServiceSettings
 
@@ -33,7 +32,7 @@ class Service:
 
     def __init__(self, name: str, settings: ServiceSettings) -> None:
         self.name = name
-        self.registry = CollectorRegistry()
+        self.registry = Registry()
         self.problems = Problems(self.registry)
         self.stopping = threading.Event()
         self._stall_after_s = settings.stall_after.total_seconds()
@@ -41,7 +40,7 @@ class Service:
         self.problems.watch("stalled", lambda: self._stalled() is not None)
         disable_created_metrics()  # type: ignore[no-untyped-call]
         ProcessCollector(registry=self.registry)
-        ready = Gauge("fdep_ready", "1 while /readyz answers 200.", registry=self.registry)
+        ready = self.registry.gauge("ready", "1 while /readyz answers 200.")
         ready.set_function(lambda: self.answer("/readyz").status == 200)
 
     def beat(self) -> None:

@@ -1,23 +1,21 @@
 """The model that a service has, as metrics."""
 
-from prometheus_client import CollectorRegistry, Gauge
-
 from alarmbus.redis.models import Edition
+from alarmbus.service.metrics import Registry
 
 _NO_MODEL = Edition(version=0, published_ms=0, groups=0, activations=0, size_bytes=0)
 
 
 class ModelMetrics:
-    def __init__(self, registry: CollectorRegistry) -> None:
-        def gauge(name: str, text: str) -> Gauge:
-            return Gauge(f"fdep_model_{name}", text, registry=registry)
-
-        self._version = gauge("version", "The version of the model in use; 0 if there is none.")
-        self._groups = gauge("groups", "Its groups.")
-        self._activations = gauge("activations", "The activations that it was mined from.")
-        self._size = gauge("size_bytes", "Its size in Redis.")
-        self._held = gauge("held", "1 while an engineer holds it in use.")
-        self._published = gauge("published_timestamp_seconds", "When it was published.")
+    def __init__(self, registry: Registry) -> None:
+        self._version = registry.gauge(
+            "model_version", "The version of the model in use; 0 if there is none."
+        )
+        self._groups = registry.gauge("model_groups", "Its groups.")
+        self._activations = registry.gauge("model_activations", "The activations that it was mined from.")
+        self._size = registry.gauge("model_size_bytes", "Its size in Redis.")
+        self._held = registry.gauge("model_held", "1 while an engineer holds it in use.")
+        self._published = registry.gauge("model_published_timestamp_seconds", "When it was published.")
 
     def show(self, edition: Edition | None) -> None:
         edition = edition or _NO_MODEL

@@ -4,9 +4,8 @@ import logging
 import time
 from collections.abc import Callable
 
-from prometheus_client import CollectorRegistry, Gauge
-
 from alarmbus.problems import OUTSIDE_PROBLEMS
+from alarmbus.service.metrics import Registry
 from alarmbus.text import plain
 
 log = logging.getLogger(__name__)
@@ -18,17 +17,15 @@ class Problems:
     Names are metric labels: take them from a fixed few, such as `redis`, `kafka` and `no_model`.
     """
 
-    def __init__(self, registry: CollectorRegistry) -> None:
+    def __init__(self, registry: Registry) -> None:
         self.starting = True
         self._messages: dict[str, str] = {}
-        self._gauge = Gauge(
-            "fdep_problem", "1 while the service has this problem.", ["problem"], registry=registry
-        )
-        self._last_seen = Gauge(
-            "fdep_problem_last_seen_timestamp_seconds",
+        self._held_until_s: dict[str, float] = {}
+        self._gauge = registry.gauge("problem", "1 while the service has this problem.", "problem")
+        self._last_seen = registry.gauge(
+            "problem_last_seen_timestamp_seconds",
             "When the service last had this problem, however briefly.",
-            ["problem"],
-            registry=registry,
+            "problem",
         )
 
     def watch(self, name: str, is_present: Callable[[], bool]) -> None:
@@ -36,7 +33,9 @@ class Problems:
         self._gauge.labels(name).set_function(is_present)
         self._last_seen.labels(name).set_function(lambda: time.time() * is_present())
 
-    def report(self, name: str, message: object) -> None:
+    def report(self, name: str, message: object, hold_s: float = 0) -> None:
+        """For `hold_s` it cannot be cleared, so that people see a fault that was over in a moment."""
+        self._held_until_s[name] = time.monotonic() + hold_s
         if name not in self._messages:
             log.warning("%s", message, extra={"problem": name})
             self._gauge.labels(name).set(1)
@@ -44,7 +43,8 @@ class Problems:
         self._messages[name] = plain(str(message))
 
     def clear(self, name: str) -> None:
-        if self._messages.pop(name, None) is not None:
+        if name in self._messages and time.monotonic() >= self._held_until_s[name]:
+            del self._messages[name]
             log.info("the problem '%s' has cleared", name, extra={"problem": name})
             self._gauge.labels(name).set(0)
             cleared_s = time.time()

@@ -5,7 +5,6 @@ import time
 from datetime import timedelta
 
 from msgspec.structs import replace
-from prometheus_client import Counter, Gauge, Histogram
 
 from alarmbus.errors import FdepError
 from alarmbus.model import Model
@@ -46,20 +45,15 @@ class MiningScheduler:
 
         registry = service.registry
         self._shown = ModelMetrics(registry)
-        self._duration = Histogram(
-            "fdep_mining_duration_seconds",
-            "Loading and mining the window.",
-            buckets=_DURATIONS_S,
-            registry=registry,
+        self._duration = registry.histogram(
+            "mining_duration_seconds", "Loading and mining the window.", _DURATIONS_S
         )
-        self._failures = Counter("fdep_mining_failures", "Minings that failed.", registry=registry)
-        self._succeeded = Gauge(
-            "fdep_mining_last_success_timestamp_seconds", "When any miner last published.", registry=registry
+        self._failures = registry.counter("mining_failures", "Minings that failed.")
+        self._succeeded = registry.gauge(
+            "mining_last_success_timestamp_seconds", "When any miner last published."
         )
-        self._due = Gauge(
-            "fdep_mining_due_timestamp_seconds",
-            "When the next mining is due; 0 if none is.",
-            registry=registry,
+        self._due = registry.gauge(
+            "mining_due_timestamp_seconds", "When the next mining is due; 0 if none is."
         )
 
     @property

@@ -1,11 +1,10 @@
 """The monitor's own metrics. Those of reading are in `alarmbus.kafka.reporting`."""
 
-from collections import Counter as Counts
+from collections import Counter
 from collections.abc import Sequence
 from typing import get_args
 
-from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram
-
+from alarmbus.service.metrics import Registry
 from alarmbus.service.model_metrics import ModelMetrics
 from alarmbus.warning import Outcome, Silence, Tally, WarningEvent
 
@@ -13,27 +12,19 @@ _LATENCY_BUCKETS_S = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60, 
 
 
 class Metrics:
-    def __init__(self, registry: CollectorRegistry) -> None:
-        def counter(name: str, text: str, label: str | None = None, values: Sequence[str] = ()) -> Counter:
-            made = Counter(f"fdep_{name}", text, [label] if label else [], registry=registry)
-            for value in values:
-                made.labels(value)
-            return made
-
-        def gauge(name: str, text: str) -> Gauge:
-            return Gauge(f"fdep_{name}", text, registry=registry)
-
+    def __init__(self, registry: Registry) -> None:
+        counter, counters, gauge = registry.counter, registry.counters, registry.gauge
         announcements = ("announced", *get_args(Silence))
-        self._events = counter(
+        self._events = counters(
             "warning_events", "Warning events sent.", "event", ("raised", "updated", "closed")
         )
-        self._raised = counter("warnings_raised", "Warnings raised.", "announcement", announcements)
-        self._closed = counter("warnings_closed", "Warnings closed.", "outcome", get_args(Outcome))
-        self._predictions = counter("predictions", "Predictions that settled.", "result", ("hit", "miss"))
+        self._raised = counters("warnings_raised", "Warnings raised.", "announcement", announcements)
+        self._closed = counters("warnings_closed", "Warnings closed.", "outcome", get_args(Outcome))
+        self._predictions = counters("predictions", "Predictions that settled.", "result", ("hit", "miss"))
         self._early_hits = counter("early_hits", "Predictions that came true a minute or more ahead.")
         self._onsets = counter("onsets", "Activations that a warning could have announced.")
         self.announcements = counter("announcements", "Warnings that were announced, at first or later.")
-        self.refused = counter(
+        self.refused = counters(
             "messages_refused", "Messages that Kafka refused for good.", "topic", ("warnings", "dead_letters")
         )
         self.late = counter("alarms_late", "Alarms that came later than warnings.max_lateness.")
@@ -59,25 +50,23 @@ class Metrics:
             "alarms_arrive_stale", "1 while alarms reach Kafka too old for their warnings to count."
         )
         self.model = ModelMetrics(registry)
-        self.latency = Histogram(
-            "fdep_warning_latency_seconds",
+        self.latency = registry.histogram(
+            "warning_latency_seconds",
             "From an alarm's Kafka timestamp until its events are journalled and handed to the producer.",
-            buckets=_LATENCY_BUCKETS_S,
-            registry=registry,
+            _LATENCY_BUCKETS_S,
         )
 
     def count(self, events: Sequence[WarningEvent]) -> None:
-        for (kind, silenced, outcome), count in Counts(
-            (e.event, e.silenced, e.outcome) for e in events
-        ).items():
-            self._events.labels(kind).inc(count)
+        kinds = Counter((each.event, each.silenced, each.outcome) for each in events)
+        for (kind, silenced, outcome), count in kinds.items():
+            self._events[kind].inc(count)
             if kind == "raised":
-                self._raised.labels(silenced or "announced").inc(count)
+                self._raised[silenced or "announced"].inc(count)
             if outcome:
-                self._closed.labels(outcome).inc(count)
+                self._closed[outcome].inc(count)
 
     def score(self, total: Tally, onsets: int) -> None:
-        self._predictions.labels("hit").inc(total.hits)
-        self._predictions.labels("miss").inc(total.misses)
+        self._predictions["hit"].inc(total.hits)
+        self._predictions["miss"].inc(total.misses)
         self._early_hits.inc(total.hits_a_minute_ahead)
         self._onsets.inc(onsets)

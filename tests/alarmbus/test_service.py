@@ -36,6 +36,17 @@ def test_readiness_names_each_problem_and_logs_it_once(service, caplog):
     assert service.registry.get_sample_value("fdep_ready") == 1
 
 
+def test_a_problem_that_is_held_outlasts_its_cause(service):
+    service.problems.report("offsets_lost", "gone", hold_s=3600)
+    service.problems.clear("offsets_lost")
+    assert service.problems.current() == {"offsets_lost": "gone"}
+
+    service.problems.report("offsets_lost", "gone", hold_s=0.01)
+    wait_until(
+        lambda: service.problems.clear("offsets_lost") or "offsets_lost" not in service.problems.current()
+    )
+
+
 def test_a_loop_that_stops_turning_is_unhealthy_and_unready(service):
     service.beat()
 
