@@ -20,7 +20,7 @@ from alarmbus.settings import Settings
 from alarmbus.settings.source import SourceSettings
 
 _FAILURE_SHOWN_S = 2
-_FETCH_EVERY_S = 0.005
+_FETCH_EVERY_S = 0.015
 """A fetch costs what hundreds of alarms do, so a steady stream is left to gather for this long."""
 
 log = logging.getLogger(__name__)
@@ -53,7 +53,7 @@ class AlarmConsumer:
         self._model: Model | None = None
         self._expected: tuple[frozenset[str], frozenset[str]] = frozenset(), frozenset()
         self._or_committed = False
-        self._failure_until_s = self._fetched_s = 0.0
+        self._fetched_s = 0.0
 
     def __enter__(self) -> Self:
         self.membership.open()
@@ -140,8 +140,7 @@ class AlarmConsumer:
             time.sleep(timeout_s)
         if chunks:
             self._report.count(chunks)
-        if time.monotonic() > self._failure_until_s:
-            self._problems.update("kafka", self.membership.problem)
+        self._problems.update("kafka", self.membership.problem)
         return chunks
 
     def _fetch(self, timeout_s: float, chunks: list[Chunk]) -> None:
@@ -151,14 +150,17 @@ class AlarmConsumer:
             return
         if not any(reader.lag for reader in self._readers.values()):
             time.sleep(max(0, min(timeout_s, self._fetched_s + _FETCH_EVERY_S - time.monotonic())))
+        began_s = time.monotonic()
         if polled := poller.poll(timeout_s):
-            self._fetched_s = time.monotonic()
+            self._fetched_s = began_s
         while poller.compacted:
             self._report_compaction(*poller.compacted.popitem())
         for partition, records in polled.items():
-            reader = self._readers[partition]
-            chunks.append(reader.read(records, poller.consumer.position(partition, 0)))
-            reader.saw_end(poller.consumer.highwater(partition))
+            reader, end = self._readers[partition], poller.consumer.highwater(partition)
+            # The client is slow to tell its position, as it checks that of every partition first.
+            at_end = records and records[-1][0] + 1 == end
+            chunks.append(reader.read(records, end if at_end else poller.consumer.position(partition, 0)))
+            reader.saw_end(end)
 
     def _report_compaction(self, partition: TopicPartition, records: int) -> None:
         if (reader := self._readers.get(partition)) and reader.position.offset >= reader.history_end:
@@ -174,8 +176,7 @@ class AlarmConsumer:
                 self._report.lose(f"a change of leader cut off the end of {label(partition)}")
                 self._readers[partition].position = Position(offset=divergent.offset if divergent else 0)
         elif not isinstance(error, errors.OffsetOutOfRangeError):  # The next survey deals with that.
-            self._problems.report("kafka", explained(self._settings.kafka, error))
-            self._failure_until_s = time.monotonic() + _FAILURE_SHOWN_S
+            self._problems.report("kafka", explained(self._settings.kafka, error), _FAILURE_SHOWN_S)
         # The failure may have come between fetching records and reading them.
         for reader in self._readers.values():
             if reader.end is not None:

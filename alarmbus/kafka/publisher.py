@@ -93,10 +93,10 @@ class Publisher:
         with self._changed:
             return self._changed.wait_for(lambda: dispatch.stored, timeout_s)
 
-    def flush(self) -> None:
+    def flush(self, timeout_s: float = _CLOSING_S) -> None:
         """Waits a little for Kafka to store what was sent."""
         with self._changed:
-            self._changed.wait_for(lambda: not self._waiting or self._failure, _CLOSING_S)
+            self._changed.wait_for(lambda: not self._waiting or self._failure, timeout_s)
 
     @property
     def problem(self) -> str | None:
@@ -169,6 +169,9 @@ class Publisher:
         """Sends the first few unsettled messages. Raises a failure that is no fault of theirs."""
         tried = self._unsettled[:count]
         failures = self._write([message for _, message in tried])
+        if not any(failures):
+            del self._unsettled[:count]
+            return
         again: list[_Pending] = []
         keys_held_up: set[bytes | None] = set()
         for (dispatch, message), failure in zip(tried, failures, strict=True):
@@ -212,6 +215,8 @@ class Publisher:
 def _failure_of(receipt: Any, deadline_s: float) -> Exception | None:
     if isinstance(receipt, Exception):
         return receipt
+    if receipt.succeeded():
+        return None
     try:
         receipt.get(timeout=max(0, deadline_s - time.monotonic()))
     except errors.KafkaError as error:

@@ -7,9 +7,8 @@ Redis that has lost some is noticed.
 
 import secrets
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from itertools import chain
 from typing import Any, Literal, NamedTuple
 
 from alarmbus.kafka.partition import Changes
@@ -41,9 +40,10 @@ end
 redis.call('HSET', KEYS[1], shard, token .. ' ' .. serial)
 return 'written'
 """
-_STATE, _FEED, _OPEN, _EVENTS, _CLOSED, _SCORE, _OPEN_INCIDENTS, _ENDED_INCIDENTS, _INCIDENT_CHANGES = (
+_FEED, _OPEN, _EVENTS, _CLOSED, _SCORE, _OPEN_INCIDENTS, _ENDED_INCIDENTS, _INCIDENT_CHANGES, _STATE = (
     b"%d" % place for place in range(2, 11)
 )
+"""Places among the script's keys."""
 _FORMAT = b"%d" % JOURNAL_FORMAT
 _ARGUMENTS_AT_ONCE = 2000  # Lua unpacks at most 8,000
 
@@ -87,9 +87,18 @@ class Checkpoints:
     """Every method blocks on Redis, and raises RedisUnavailable."""
 
     def __init__(self, store: Store) -> None:
-        self._store, self._journal = store, Journal(store)
-        self._owners, self._feed = store.key("monitor", "owners"), store.key("monitor", "feed")
-        self._open_incidents = store.key("monitor", "incidents")
+        self._store, journal = store, Journal(store)
+        self._owners = store.key("monitor", "owners")
+        self._keys = {
+            _FEED: store.key("monitor", "feed"),
+            _OPEN: journal.open_key,
+            _EVENTS: journal.events.key,
+            _CLOSED: journal.closed.key,
+            _SCORE: journal.score_key,
+            _OPEN_INCIDENTS: store.key("monitor", "incidents"),
+            _ENDED_INCIDENTS: store.key("journal", "incidents"),
+            _INCIDENT_CHANGES: store.key("monitor", "incident-changes"),
+        }
         with store.access() as redis:
             self._write = redis.register_script(_WRITE)
 
@@ -99,9 +108,9 @@ class Checkpoints:
         with self._store.access() as redis:
             with redis.pipeline(transaction=True) as pipe:
                 pipe.hset(self._owners, shard, f"{token} 0")
-                for key in (self._owners, self._state(shard), self._feed):
-                    pipe.hgetall(key)
-                pipe.hgetall(self._journal.open_key).hgetall(self._open_incidents)
+                pipe.hgetall(self._owners).hgetall(self._state(shard))
+                for place in (_FEED, _OPEN, _OPEN_INCIDENTS):
+                    pipe.hgetall(self._keys[place])
                 owners, state, feed, warnings, incidents = map(_by_text, pipe.execute()[1:])
             for former in owners:
                 if _inherits(shard, former):
@@ -110,37 +119,16 @@ class Checkpoints:
 
     def write(self, shard: str, token: str, checkpoint: Checkpoint) -> WriteResult:
         """`fenced`: another has claimed it. `lost`: Redis lacks earlier checkpoints; send a whole one."""
-        journal = self._journal
-        keys = [self._owners, self._state(shard), self._feed, journal.open_key]
-        keys += [journal.events.key, journal.closed.key, journal.score_key, self._open_incidents]
-        keys += [self._store.key("journal", "incidents"), self._store.key("monitor", "incident-changes")]
         arguments: list[Any] = [shard, token, checkpoint.serial, int(checkpoint.whole), _FORMAT]
         with self._store.access() as redis:
-            arguments += _in_parts("XADD", _EVENTS, checkpoint.events)
-            arguments += _in_parts("XADD", _CLOSED, checkpoint.closed)
-            arguments += _in_parts("XADD", _ENDED_INCIDENTS, checkpoint.ended_incidents)
-            if checkpoint.ended_incidents or checkpoint.open_incidents:
-                arguments += ("HINCRBY", _INCIDENT_CHANGES, 2, "count", 1)
             if checkpoint.whole:
-                arguments += ("DEL", _STATE, 0)
-                for key, name in ((_OPEN, journal.open_key), (_OPEN_INCIDENTS, self._open_incidents)):
-                    ours = [
-                        each for each in redis.hkeys(name) if each.startswith(open_field(shard, "").encode())
-                    ]
-                    arguments += _in_parts("HDEL", key, ours)
-            for key, changes in (
-                (_STATE, checkpoint.state),
-                (_FEED, checkpoint.feed),
-                (_OPEN, checkpoint.open),
-                (_OPEN_INCIDENTS, checkpoint.open_incidents),
-            ):
-                kept = chain.from_iterable(change for change in changes.items() if change[1] is not None)
-                arguments += _in_parts("HSET", key, list(kept))
-                arguments += _in_parts(
-                    "HDEL", key, [name for name, value in changes.items() if value is None]
-                )
-            for name, count in (+checkpoint.score).items():
-                arguments += (b"HINCRBY", _SCORE, b"2", name, count)
+                arguments += (b"DEL", _STATE, 0)
+                prefix = open_field(shard, "").encode()
+                for place in (_OPEN, _OPEN_INCIDENTS):
+                    ours = [each for each in redis.hkeys(self._keys[place]) if each.startswith(prefix)]
+                    _add_command(arguments, b"HDEL", place, ours)
+            arguments += _commands(checkpoint)
+            keys = [self._owners, *self._keys.values(), self._state(shard)]
             result: WriteResult = self._write(keys, arguments).decode()
         return result
 
@@ -161,11 +149,33 @@ def _inherits(shard: str, former: str) -> bool:
     return former != WHOLE if shard == WHOLE else (shard, former) == ("0", WHOLE)
 
 
-def _in_parts(command: str, key: bytes, arguments: list[Any]) -> Iterator[Any]:
+def _commands(checkpoint: Checkpoint) -> list[Any]:
+    commands: list[Any] = []
+    _add_command(commands, b"XADD", _EVENTS, checkpoint.events)
+    _add_command(commands, b"XADD", _CLOSED, checkpoint.closed)
+    _add_command(commands, b"XADD", _ENDED_INCIDENTS, checkpoint.ended_incidents)
+    if checkpoint.ended_incidents or checkpoint.open_incidents:
+        _add_command(commands, b"HINCRBY", _INCIDENT_CHANGES, ["count", 1])
+    for place, changes in (
+        (_STATE, checkpoint.state),
+        (_FEED, checkpoint.feed),
+        (_OPEN, checkpoint.open),
+        (_OPEN_INCIDENTS, checkpoint.open_incidents),
+    ):
+        kept = [part for change in changes.items() if change[1] is not None for part in change]
+        _add_command(commands, b"HSET", place, kept)
+        _add_command(commands, b"HDEL", place, [name for name, value in changes.items() if value is None])
+    for name, count in checkpoint.score.items():
+        if count:
+            _add_command(commands, b"HINCRBY", _SCORE, [name, count])
+    return commands
+
+
+def _add_command(commands: list[Any], name: bytes, place: bytes, arguments: list[Any]) -> None:
+    """The script reads a command as its name, its key's place, the number of its arguments, and those."""
     for start in range(0, len(arguments), _ARGUMENTS_AT_ONCE):
         part = arguments[start : start + _ARGUMENTS_AT_ONCE]
-        yield from (command, key, len(part))
-        yield from part
+        commands += (name, place, len(part), *part)
 
 
 def _by_text(fields: Mapping[bytes, bytes]) -> dict[str, bytes]:

@@ -1,20 +1,15 @@
 """The incident log in Redis. Monitors add to it in their checkpoints: see `alarmbus.redis.checkpoints`."""
 
 from collections.abc import Sequence
-from typing import TypeVar
 
 import msgspec
 
 from alarmbus.decisions import AuditEntry
-from alarmbus.errors import FdepError
-from alarmbus.formats import check_format
 from alarmbus.incident import Incident
 from alarmbus.incident_log import CauseNote, Ended, Entry, Removed
 from alarmbus.redis.client import Store
 from alarmbus.redis.decisions import DecisionStore
-from alarmbus.redis.journal import JOURNAL_FORMAT
-
-Record = TypeVar("Record")
+from alarmbus.redis.journal import JOURNAL_FORMAT, decode_entry, open_record
 
 
 class RedisIncidentLog:
@@ -40,7 +35,7 @@ class RedisIncidentLog:
             changes = redis.hget(self._store.key("monitor", "incident-changes"), "count")
             if changes != self._open[0]:
                 stored = redis.hvals(self._store.key("monitor", "incidents"))
-                self._open = changes, list(map(open_incident, stored))
+                self._open = changes, [open_record(each, Incident) for each in stored]
         return self._open[1]
 
     def append(self, entries: Sequence[Ended | CauseNote], audit: AuditEntry | None = None) -> None:
@@ -71,12 +66,6 @@ class RedisIncidentLog:
             redis.set(self._relayed_key, cursor)
 
 
-def open_incident(stored: bytes) -> Incident:
-    """An open incident is stored as its format, a space, and its record."""
-    version, _, data = stored.partition(b" ")
-    return _decode(version, data, Incident)
-
-
 def _fields(entry: Entry) -> dict[str, object]:
     encode = msgspec.json.encode
     match entry:
@@ -91,17 +80,8 @@ def _fields(entry: Entry) -> dict[str, object]:
 def _entry(fields: dict[bytes, bytes]) -> Entry:
     version = fields[b"format"]
     if b"cause" in fields:
-        return _decode(version, fields[b"cause"], CauseNote)
+        return decode_entry(version, fields[b"cause"], CauseNote)
     if b"removed" in fields:
-        return _decode(version, fields[b"removed"], Removed)
-    return Ended(
-        _decode(version, fields.get(b"event", b""), Incident), fields.get(b"import", b"").decode() or None
-    )
-
-
-def _decode(version: bytes, data: bytes, kind: type[Record]) -> Record:
-    try:
-        check_format("an incident in Redis", int(version), JOURNAL_FORMAT)
-        return msgspec.json.decode(data, type=kind)
-    except ValueError as error:
-        raise FdepError(f"an incident in Redis is damaged: {error}") from None
+        return decode_entry(version, fields[b"removed"], Removed)
+    incident = decode_entry(version, fields.get(b"event", b""), Incident)
+    return Ended(incident, fields.get(b"import", b"").decode() or None)

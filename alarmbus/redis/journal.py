@@ -4,7 +4,7 @@ This is the reading side. `alarmbus.redis.checkpoints` writes it.
 """
 
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 
@@ -22,7 +22,7 @@ TOTAL = ""
 Entry = tuple[str, WarningEvent]
 """An event with its cursor."""
 
-_decode_event = msgspec.json.Decoder(WarningEvent).decode
+Record = TypeVar("Record")
 
 
 class EventStream:
@@ -71,7 +71,8 @@ class Journal:
         """The latest event of each, in the order of raising."""
         with self._store.access() as redis:
             stored = redis.hvals(self.open_key)
-        return sorted(map(open_event, stored), key=lambda event: (event.raised, event.id))
+        events = (open_record(each, WarningEvent) for each in stored)
+        return sorted(events, key=lambda event: (event.raised, event.id))
 
     def scores(self) -> dict[str, Tally]:
         """By the group's id."""
@@ -94,19 +95,23 @@ class Journal:
                 redis.xtrim(key, maxlen=settings.max_journal_entries, approximate=False)
 
 
-def open_event(stored: bytes) -> WarningEvent:
-    """An open warning is stored as its format, a space, and its latest event."""
+def open_record(stored: bytes, kind: type[Record]) -> Record:
+    """An open warning or incident is stored as its format, a space, and its latest record."""
     version, _, data = stored.partition(b" ")
-    return _event(version, data)
+    return decode_entry(version, data, kind)
+
+
+def decode_entry(version: bytes, data: bytes, kind: type[Record]) -> Record:
+    """Raises FdepError if it is newer or damaged."""
+    try:
+        check_format("the journal in Redis", int(version), JOURNAL_FORMAT)
+        return msgspec.json.decode(data, type=kind)
+    except ValueError as error:
+        raise FdepError(f"the journal in Redis is damaged: {error}") from None
 
 
 def _entries(found: Iterable[Any]) -> list[Entry]:
-    return [(cursor.decode(), _event(fields[b"format"], fields[b"event"])) for cursor, fields in found]
-
-
-def _event(version: bytes, data: bytes) -> WarningEvent:
-    try:
-        check_format("the journal in Redis", int(version), JOURNAL_FORMAT)
-        return _decode_event(data)
-    except ValueError as error:
-        raise FdepError(f"the journal in Redis is damaged: {error}") from None
+    return [
+        (cursor.decode(), decode_entry(fields[b"format"], fields[b"event"], WarningEvent))
+        for cursor, fields in found
+    ]

@@ -1,5 +1,6 @@
 """The monitoring service: a loop that carries alarms from Kafka to the matchers, and their warnings out."""
 
+import gc
 import logging
 from contextlib import ExitStack, suppress
 
@@ -24,6 +25,7 @@ from monitor.service.redis_poller import RedisPoller
 from monitor.service.shard import SharedResources
 
 _POLL_S = 0.1
+_SENDING_S = 0.005
 
 log = logging.getLogger(__name__)
 
@@ -31,6 +33,7 @@ log = logging.getLogger(__name__)
 def serve(settings: Settings, service: Service) -> None:
     """Returns when `service.stopping` is set."""
     compile_now()  # Or the first alarm would wait for it.
+    gc.freeze()  # The compiler leaves objects that each full collection would take 40 ms to walk through.
     kafka, store = settings.kafka, Store(settings.redis)
     with ExitStack() as stack:
         shared = SharedResources(
@@ -72,6 +75,7 @@ class Monitor:
                 shard.work(consumer.survey.time_ms if consumer.survey else 0)
             except Fenced:
                 shards.drop_fenced(shard)
+        self._form_incidents()
         crowded = [partition for shard in shards for partition in shard.merge.crowded()]
         consumer.pause(shards.by_partition if self._health.overfull else crowded)
         self._health.report()
@@ -85,6 +89,14 @@ class Monitor:
         for shard in self._shards:
             with suppress(Fenced):
                 shard.checkpoint(at_once=True)
+
+    def _form_incidents(self) -> None:
+        due = [shard for shard in self._shards if shard.incidents.due]
+        if due and not any(shard.merge.has_more for shard in self._shards):
+            # The threads that send warnings would each wait their turn behind this work.
+            self._shared.warnings.flush(_SENDING_S)
+        for shard in due:
+            shard.incidents.catch_up(shard.matcher.model)
 
     def _apply_model_and_silences(self) -> None:
         if (current := self._poller.current) and current is not self._current:

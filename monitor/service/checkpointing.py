@@ -3,7 +3,8 @@
 import math
 import time
 from collections.abc import Callable, Iterable
-from concurrent.futures import Future, wait
+from concurrent.futures import Future
+from contextlib import suppress
 from functools import partial
 from queue import SimpleQueue
 from threading import Thread
@@ -47,8 +48,9 @@ class CheckpointWriter:
 
     def wait_for(self, future: Future[Any]) -> None:
         """Until it is done, or Redis is troubled."""
-        while not self.troubled and wait([future], _PATIENCE_S / 10).not_done:
-            pass
+        while not (future.done() or self.troubled):
+            with suppress(TimeoutError):
+                future.exception(_PATIENCE_S / 10)
 
     def _run(self) -> None:
         while True:
@@ -70,9 +72,9 @@ class CheckpointBuffer:
     def __init__(self, claim: Claim, feed: dict[str, bytes], writer: CheckpointWriter) -> None:
         self.draft = Checkpoint(serial=1)
         self.saved_serial = 0
-        self.saved_feed: Changes = {}
+        self._saved_feed: Changes = {}
         self.unsaved_bytes = 0
-        self.rewrites = 0
+        self._rewrites = 0
         self._shard, self._token, self._writer = claim.shard, claim.token, writer
         # What Redis should hold, to put back if it is emptied.
         self._state, self._feed, self._open = dict(claim.state), dict(feed), dict(claim.open)
@@ -95,6 +97,16 @@ class CheckpointBuffer:
 
     def forget(self, name: str) -> None:
         _remove(name, self.draft.state, self._state)
+
+    def take_saved_feed(self) -> Changes:
+        """The offsets that Redis has stored since the last call."""
+        saved, self._saved_feed = self._saved_feed, {}
+        return saved
+
+    def take_rewrites(self) -> int:
+        """How often, since the last call, Redis turned out to have lost checkpoints."""
+        rewrites, self._rewrites = self._rewrites, 0
+        return rewrites
 
     def settle(self, wait: bool) -> bool:
         """Takes note of how the last checkpoint fared. True if there is room for the next. Raises Fenced."""
@@ -131,10 +143,10 @@ class CheckpointBuffer:
         elif writing.result() == "lost":
             sealed.state, sealed.feed, sealed.open = {**self._state}, {**self._feed}, {**self._open}
             sealed.open_incidents, sealed.whole = {**self._open_incidents}, True
-            self.rewrites += 1
+            self._rewrites += 1
         else:
             self._sealed, self.saved_serial = None, sealed.serial
-            self.saved_feed |= sealed.feed
+            self._saved_feed |= sealed.feed
             self.unsaved_bytes -= sum(map(len, sealed.events))
 
 

@@ -6,7 +6,7 @@ from alarmbus.baseline import FeedBaseline
 from alarmbus.kafka.shards import label
 from alarmbus.redis.heartbeats import Heartbeat, this_process
 from alarmbus.service.problems import Problems
-from alarmbus.times import now_ms
+from alarmbus.times import SECOND_MS, now_ms, span_ms
 from monitor.service.input_problems import clock_problems, model_problems
 from monitor.service.owned_shards import OwnedShards
 from monitor.service.redis_poller import RedisPoller
@@ -30,7 +30,6 @@ class HealthReporter:
         self._caught_up_ms = 0
         self._started_ms = now_ms()
         self._refused_counted: dict[str, int] = {}
-        self._shown_until_s: dict[str, float] = {}
 
     @property
     def unsaved_bytes(self) -> int:
@@ -43,11 +42,9 @@ class HealthReporter:
 
     @property
     def _horizon_ms(self) -> int:
-        current = self._poller.current
-        return round(
-            1000
-            * (current[1].forecast.horizon_s if current else self._shared.settings.horizon.total_seconds())
-        )
+        if current := self._poller.current:
+            return round(current[1].forecast.horizon_s * SECOND_MS)
+        return span_ms(self._shared.settings.horizon)
 
     def report(self) -> None:
         if time.monotonic() < self._beat_at_s:
@@ -56,9 +53,7 @@ class HealthReporter:
         self._check_servers()
         self._check_recent_faults()
         self._check_input()
-        sightings = {(site, shard.name) for shard in self._shards for site in shard.sites}
-        for shard in self._shards:
-            shard.sites = set()
+        sightings = {(site, shard.name) for shard in self._shards for site in shard.take_sites()}
         beat = self._heartbeat()
         self._poller.tell(beat, sightings)
         self._set_gauges(beat)
@@ -87,31 +82,24 @@ class HealthReporter:
         self.starting &= not overdue
 
     def _check_recent_faults(self) -> None:
-        metrics = self._shared.metrics
+        metrics, problems = self._shared.metrics, self._problems
         while self._poller.split_sites:
             site, before, now = self._poller.split_sites.pop()
             metrics.split_sites.inc()
-            self._show(
-                "split_site",
+            split = (
                 f"the site {site!r} is on partitions {before} and {now}, so its cascades are missed: "
-                "key the topic by site or area, or turn monitor.by_site off",
-                _SPLIT_SHOWN_S,
+                "key the topic by site or area, or turn monitor.by_site off"
             )
-        for shard in self._shards:
-            if shard.buffer.rewrites:
-                metrics.rewrites.inc(shard.buffer.rewrites)
-                shard.buffer.rewrites = 0
-                emptied = (
-                    "Redis was emptied or lost its latest writes: the monitor puts back its state and open"
-                )
-                self._show("redis_emptied", f"{emptied} warnings, but not the journal", _EMPTIED_SHOWN_S)
-        for name, until_s in self._shown_until_s.items():
-            if time.monotonic() > until_s:
-                self._problems.clear(name)
-
-    def _show(self, name: str, message: str, seconds: float) -> None:
-        self._problems.report(name, message)
-        self._shown_until_s[name] = time.monotonic() + seconds
+            problems.report("split_site", split, _SPLIT_SHOWN_S)
+        if rewrites := sum(shard.buffer.take_rewrites() for shard in self._shards):
+            metrics.rewrites.inc(rewrites)
+            emptied = (
+                "Redis was emptied or lost its latest writes: the monitor puts back its state and open "
+                "warnings, but not the journal"
+            )
+            problems.report("redis_emptied", emptied, _EMPTIED_SHOWN_S)
+        problems.clear("split_site")
+        problems.clear("redis_emptied")
 
     def _check_input(self) -> None:
         settings, shards = self._shared.settings, list(self._shards)
@@ -160,7 +148,7 @@ class HealthReporter:
         )
 
     def _set_gauges(self, beat: Heartbeat) -> None:
-        metrics = self._shared.metrics
+        shared, metrics = self._shared, self._shared.metrics
         metrics.open.set(sum(shard.matcher.open_count for shard in self._shards))
         metrics.partitions.set(len(beat.partitions))
         metrics.topic_partitions.set(len(beat.all_partitions))
@@ -168,12 +156,9 @@ class HealthReporter:
         metrics.max_silence.set(beat.max_silence_s)
         metrics.sites_behind.set(len(beat.sites_behind_ms))
         metrics.bridges_down.set(self._poller.bridges_down)
-        shared = self._shared
-        for topic, refused in (
-            ("warnings", shared.warnings.refused),
-            ("dead_letters", shared.dead_letters.refused),
-        ):
-            metrics.refused.labels(topic).inc(refused - self._refused_counted.get(topic, 0))
+        for topic, publisher in (("warnings", shared.warnings), ("dead_letters", shared.dead_letters)):
+            refused = publisher.refused
+            metrics.refused[topic].inc(refused - self._refused_counted.get(topic, 0))
             self._refused_counted[topic] = refused
         metrics.stale.set("stale" in beat.problems)
         metrics.behind.set(beat.behind_s)

@@ -12,13 +12,13 @@ from alarmbus.incident import Incident
 from alarmbus.kafka.partition import Changes
 from alarmbus.model import Model
 from alarmbus.redis.checkpoints import Checkpoint, Claim, open_field, open_value
-from alarmbus.redis.incidents import open_incident
+from alarmbus.redis.journal import open_record
 from alarmcast.incidents.tracker import IncidentTracker
 
 _QUEUE_PREFIX = "incident-queue/"
 _CATCH_UP_EVERY_S = 0.5
-_MOST_QUEUED = 1000
-"""Tracking this many alarms takes a few milliseconds, which is as long as the next warning can be kept."""
+_MOST_QUEUED = 200
+"""Tracking this many alarms fits between two fetches, so the next warning does not wait for it."""
 _REPORTING_SHARE = 0.01
 """The most of the monitor's time that goes on writing out open incidents, which in a blackout are large."""
 
@@ -51,9 +51,11 @@ class ShardIncidents:
         if past_ms is not None:
             self._present = past_ms, behind_ms
 
+    @property
+    def due(self) -> bool:
+        return len(self._queue) >= _MOST_QUEUED or time.monotonic() >= self._catch_up_at_s
+
     def catch_up(self, model: Model | None) -> None:
-        if len(self._queue) < _MOST_QUEUED and time.monotonic() < self._catch_up_at_s:
-            return
         if model:
             self._tracker.use(model)
         self._tracker.observe(self._queue)
@@ -93,4 +95,4 @@ class ShardIncidents:
         for name, stored in claim.open_incidents.items():
             if not name.startswith(open_field(self._shard, "")):
                 self._open[name] = None
-                self._record([replace(open_incident(stored), open=False)])
+                self._record([replace(open_record(stored, Incident), open=False)])

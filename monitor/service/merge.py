@@ -25,7 +25,7 @@ from monitor.service.clock import SLOW_MS, PlantClock, not_ahead
 SETTLE_MS = 2000
 """How far a producer's partitions may be out of step."""
 _MOST_RECORDS_HELD = 200_000
-_ALARMS_IN_A_TURN = 6000
+_ALARMS_IN_A_TURN = 2000
 _NEVER = -(2**62)
 
 _time = attrgetter("time_ms")

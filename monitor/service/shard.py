@@ -16,7 +16,7 @@ from alarmbus.kafka.partition import Changes, Rejection
 from alarmbus.kafka.publisher import Message, Publisher
 from alarmbus.kafka.shards import label
 from alarmbus.redis.checkpoints import Claim, open_field
-from alarmbus.redis.journal import TOTAL, open_event
+from alarmbus.redis.journal import TOTAL, open_record
 from alarmbus.service.logs import Line, log_lines
 from alarmbus.settings import Settings
 from alarmbus.times import now_ms
@@ -33,6 +33,8 @@ from monitor.service.topic_outbox import TopicOutbox, dead_letter
 
 _CHECKPOINT_EVERY_S = 1
 _BACKLOG_ALARMS = 1000
+_BACKLOG_CHECKPOINT_BYTES = 2**19
+"""Events cost more the longer they are kept, as memory is then not used again."""
 _EXPECTED_LOGGED = 5
 _MOST_STUCK_DEAD_LETTER_BYTES = 2**20
 
@@ -64,16 +66,16 @@ class Shard:
         self.matcher.set_behind(self._behind_ms)
         self.merge = Merge(partitions, self.clock, self.matcher.clock_ms)
         self.late = LateAlarms(self.matcher.late)
-        self._incidents = ShardIncidents(claim)
+        self.incidents = ShardIncidents(claim)
         self.fit: ModelFit | None = None
-        self.sites: set[str] = set()
-        """Seen lately, if the topics are keyed by site."""
+        self._sites: set[str] = set()
         labels = set(map(label, partitions))
         feed = {name: value for name, value in claim.feed.items() if name.partition("/")[0] in labels}
         self.buffer = CheckpointBuffer(claim, feed, shared.writer)
         self._warnings = TopicOutbox("warnings/", shared.warnings, self.buffer, claim.state)
         self._dead_letters = TopicOutbox("dead-letters/", shared.dead_letters, self.buffer, claim.state)
-        self._announced = {event.id for event in map(open_event, claim.open.values()) if event.announced}
+        still_open = {name: open_record(stored, WarningEvent) for name, stored in claim.open.items()}
+        self._announced = {event.id for event in still_open.values() if event.announced}
         """The open warnings that have been announced."""
         self._checkpoint_at_s = 0.0
         shared.consumer.start(partitions, feed, or_committed=True)
@@ -83,7 +85,7 @@ class Shard:
         self._deliveries.offer(
             [msgspec.json.decode(m.value, type=WarningEvent) for m in self._warnings.unsent]
         )
-        self._close_inherited(claim)
+        self._close_inherited(still_open)
 
     def work(self, surveyed_ms: int) -> None:
         """Matches what may be matched now. Raises Fenced."""
@@ -95,23 +97,22 @@ class Shard:
         past_ms = self.clock.caught_up(surveyed_ms) if quiet else None
         if past_ms is not None:
             events += self.matcher.advance(past_ms)
-        self._incidents.queue(release.alarms, past_ms, self.clock.behind_ms)
+        self.incidents.queue(release.alarms, past_ms, self.clock.behind_ms)
         if events:
             stamps = (chunk.stamped_ms for chunk in release.chunks if chunk.alarms)
             self._record(events, min(stamps, default=None))
         self.checkpoint(backlog=self.merge.has_more or (not quiet and len(release.alarms) > _BACKLOG_ALARMS))
-        self._incidents.catch_up(self.matcher.model)
 
     def checkpoint(self, at_once: bool = False, backlog: bool = False) -> None:
         """Saves once a second, and at once when there is something to send. Raises Fenced.
 
-        In a `backlog` it saves once a second only, and the next alarms are matched while Redis writes.
+        In a `backlog` events gather for a while, and the next alarms are matched while Redis writes them.
         """
         buffer, is_member = self.buffer, self._shared.consumer.membership.is_member
         pressing = not backlog and (at_once or self._warnings.in_draft or self._dead_letters.in_draft)
-        tick = time.monotonic() >= self._checkpoint_at_s
         room = buffer.settle(wait=pressing)
-        if tick or (pressing and room):
+        wanted = pressing or buffer.unsaved_bytes > _BACKLOG_CHECKPOINT_BYTES
+        if time.monotonic() >= self._checkpoint_at_s or (wanted and room):
             self._checkpoint_at_s = time.monotonic() + _CHECKPOINT_EVERY_S
             self._gather()
             if room:
@@ -122,9 +123,13 @@ class Shard:
         unsaved_too = self._shared.writer.troubled and self._shared.consumer.membership.is_member
         self._warnings.send(unsaved_too)
         self._dead_letters.send(unsaved_too)
-        if self.buffer.saved_feed:
-            self._shared.consumer.commit(self.buffer.saved_feed)
-            self.buffer.saved_feed = {}
+        if saved := buffer.take_saved_feed():
+            self._shared.consumer.commit(saved)
+
+    def take_sites(self) -> set[str]:
+        """Those seen since the last call, if the topics are keyed by site."""
+        sites, self._sites = self._sites, set()
+        return sites
 
     def close(self) -> None:
         self._shared.consumer.stop(self.partitions)
@@ -135,7 +140,7 @@ class Shard:
         if release.rejections:
             self._reject(release.rejections)
         if self._shared.settings.monitor.by_site:
-            self.sites |= {alarm.site for alarm in release.alarms}
+            self._sites |= {alarm.site for alarm in release.alarms}
         if not release.alarms:
             return []
         if self._behind_ms is not self.clock.behind_ms:
@@ -181,16 +186,16 @@ class Shard:
         draft.state |= _prefixed(self.matcher.take_changes(), "matcher/")
         draft.state |= _prefixed(self._deliveries.take_changes(), "delivery/")
         draft.state |= self.clock.take_changes(now_ms())
-        self._incidents.save_to(draft)
+        self.incidents.save_to(draft)
         by_group, total, onsets = self.matcher.take_score()
         for group, tally in {**by_group, TOTAL: total}.items():
-            draft.score.update({f"{group}/{measure}": count for measure, count in asdict(tally).items()})
+            for measure, count in asdict(tally).items():
+                draft.score[f"{group}/{measure}"] += count
         self._shared.metrics.score(total, onsets)
 
-    def _close_inherited(self, claim: Claim) -> None:
+    def _close_inherited(self, still_open: Mapping[str, WarningEvent]) -> None:
         """No matcher knows the warnings that were open when `monitor.by_site` was changed."""
-        for name, stored in claim.open.items():
-            last = open_event(stored)
+        for name, last in still_open.items():
             if name != open_field(self.name, last.id):
                 self.buffer.draft.open[name] = None
                 outcome = "partial" if last.came_true else "expired"

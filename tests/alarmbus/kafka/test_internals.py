@@ -5,9 +5,9 @@ import random
 import secrets
 
 import pytest
-from kafka import TopicPartition
+from kafka import TopicPartition, errors
 from kafka.protocol.consumer import IsolationLevel
-from kafka.record import MemoryRecords
+from kafka.record import MemoryRecords, MemoryRecordsBuilder
 from kafka.record.default_records import DefaultRecordBatch
 
 from alarmbus.kafka.internals import BatchPoller
@@ -77,6 +77,39 @@ def test_interleaved_transactions_leave_gaps_that_are_not_taken_for_compaction(k
 
     assert (len(expected), compacted) == (committed, 0)
     assert found == expected
+
+
+def test_runs_of_single_records_between_transactions(kafka):
+    topic = kafka.create_topic()
+    with kafka.producer() as plain, kafka.transactional_producer() as other:
+        for end in (other.commit_transaction, other.abort_transaction) * 2:
+            other.begin_transaction()
+            for producer in (plain, plain, other, plain, plain, plain):
+                producer.send(topic, secrets.token_bytes(8)).get()
+            end()
+    wait_until(lambda: kafka.end(topic, "read_committed") == 28)
+
+    expected, found, compacted = both_readings(kafka, topic)
+
+    assert (len(expected), compacted) == (22, 0)
+    assert found == expected
+
+
+def test_a_batch_with_a_wrong_checksum_is_refused_after_the_sound_ones_before_it(kafka):
+    def batch(offset):
+        builder = MemoryRecordsBuilder(magic=2, compression_type=0, batch_size=1000)
+        builder.append(1, None, b"sound")
+        builder.close()
+        return offset.to_bytes(8) + bytes(builder.buffer())[8:]
+
+    batches = MemoryRecords(batch(0) + batch(1) + batch(2).replace(b"sound", b"wrong") + batch(3))
+    with kafka.consumer() as consumer:
+        BatchPoller(consumer)
+        fetched = consumer._fetcher.PartitionRecords(0, TopicPartition("t", 0), batches)
+
+    assert [record[0] for shown in fetched.take() for record in shown.value] == [0, 1]
+    with pytest.raises(errors.CorruptRecordError):
+        fetched.take()
 
 
 def test_compacted_records_and_the_count_of_those_removed(kafka):

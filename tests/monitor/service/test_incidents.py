@@ -8,7 +8,6 @@ from alarmbus.redis.checkpoints import Checkpoint, Checkpoints
 from alarmbus.redis.incidents import RedisIncidentLog
 from alarmbus.times import DAY_MS, HOUR_MS, now_ms
 from alarmcast.incidents.tracker import IncidentTracker
-from monitor.service import incidents
 from monitor.service.incidents import ShardIncidents
 from tests.support.history import COOLING, cascade
 
@@ -29,8 +28,7 @@ def ended(store):
     return [entry for _, entry in RedisIncidentLog(store).after(None, 1000)]
 
 
-def test_a_kill_at_any_moment_loses_and_doubles_no_incident(store, monkeypatch):
-    monkeypatch.setattr(incidents, "_CATCH_UP_EVERY_S", 0)
+def test_a_kill_at_any_moment_loses_and_doubles_no_incident(store):
     chance, names = random.Random(0), [*COOLING, "VALVE", "PUMP"]
     alarms = [alarm for day in range(30) for alarm in cascade(names, day * DAY_MS)]
     owner, read, saved, kills = Owner(store), 0, 0, 0
