@@ -2,6 +2,7 @@
 
 import json
 import logging
+import sys
 from collections.abc import Iterable
 from typing import Any
 
@@ -55,8 +56,18 @@ class JsonFormat(logging.Formatter):
         )
 
 
+class _StandardError(logging.Handler):
+    """A progress bar replaces `sys.stderr` while it is shown, to keep lines from running into it."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        try:
+            print(self.format(record) + "\n", end="", file=sys.stderr, flush=True)
+        except Exception:
+            self.handleError(record)
+
+
 def configure_logging(service: str, settings: ServiceSettings) -> None:
-    handler = logging.StreamHandler()
+    handler = _StandardError()
     handler.setFormatter(JsonFormat(service) if settings.log_format == "json" else TextFormat())
     # `log_level` is for our own packages: below warnings, libraries log whole URLs and login exchanges.
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)

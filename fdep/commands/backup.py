@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from fdep.commands.options import REDIS, with_settings
+from fdep.commands.terminal import progress
 
 if TYPE_CHECKING:
     from alarmbus.settings import Settings
@@ -19,5 +20,6 @@ def backup(
     from alarmbus.redis.client import Store
     from fdep.operations.backup import back_up
 
-    sections = back_up(Store(settings.redis), file, replace)
+    with progress("Saving", 1) as done:
+        sections = back_up(Store(settings.redis), file, replace, done)
     print(f"Saved {', '.join(sections)} to {file} ({file.stat().st_size:,} bytes).")

@@ -50,7 +50,8 @@ def import_(
         with progress("Forming incidents", 1) as done:
             formed = incidents_of(log, settings, done)
         record, new = _add(window, log, files)
-        added = incidents.add_incidents(record.id, formed)
+        with progress("Storing them"):
+            added = incidents.add_incidents(record.id, formed)
         print(f"It holds {counted(len(formed), 'incident')}, {added:,} of them new.")
         if new:
             print(f"To take it back: fdep import --undo {record.id}")
@@ -83,14 +84,12 @@ def _undo(window: "Window", incidents: "IncidentImports", id: str) -> None:
     try:
         incidents.remove_incidents(id)
     except RedisUnavailable as error:
-        print(
-            f"Note: consoles may show its incidents until they restart. {error}",
-            file=sys.stderr,
-        )
+        _note(f"consoles may show its incidents until they restart. {error}")
 
 
 def _add_causes(incidents: "IncidentImports", rows: list["RecordedCause"], file: Path) -> None:
-    done = incidents.add_causes(rows, _name(file))
+    with progress("Matching causes"):
+        done = incidents.add_causes(rows, _name(file))
     if len(done.unmatched) == len(rows):
         raise FdepError(
             f"no row of {file} touches an incident, so no cause was imported. "
@@ -98,16 +97,12 @@ def _add_causes(incidents: "IncidentImports", rows: list["RecordedCause"], file:
         )
     if done.unmatched:
         first = done.unmatched[0]
-        print(
-            f"Note: {len(done.unmatched):,} of its {len(rows):,} rows gave no incident a cause. "
-            f"They are not kept. The first is {plain(first.cause)} at {iso(first.start_ms)}.",
-            file=sys.stderr,
+        _note(
+            f"{len(done.unmatched):,} of its {len(rows):,} rows gave no incident a cause. "
+            f"They are not kept. The first is {plain(first.cause)} at {iso(first.start_ms)}."
         )
     if done.kept:
-        print(
-            f"Note: causes recorded at the console stay, for {counted(done.kept, 'incident')}.",
-            file=sys.stderr,
-        )
+        _note(f"causes recorded at the console stay, for {counted(done.kept, 'incident')}.")
     if done.changed:
         print(f"Gave a cause to {counted(done.changed, 'incident')}.")
         print(f"To take that back: fdep import --undo {done.id}")
@@ -138,22 +133,21 @@ def _add(window: "Window", log: "AlarmLog", files: list[Path]) -> tuple["Import"
     print(f"{'Imported' if new else 'Nothing changed: this is the same as'} {_described(record)}")
 
     start_ms, span = window.start_ms() or 0, spoken(window.span_ms / 1000)
-    notes = []
     if outside := int(log.between(None, start_ms).active.sum()):
         days = (start_ms + window.span_ms - record.first_ms) // DAY_MS + 1
-        notes.append(
+        _note(
             f"{outside:,} of its activations precede the window, which is the {span} from {iso(start_ms)}. "
             f"They are kept, but not mined unless mining.window is longer: {days}d would hold them all."
         )
     if earlier_start_ms is not None and earlier_start_ms + window.span_ms < start_ms:
-        notes.append("It is so much newer than the history before it that none of that is mined any more.")
+        _note("It is so much newer than the history before it that none of that is mined any more.")
     if start_ms <= record.last_ms < now_ms() - window.span_ms:
-        notes.append(
-            f"It ends more than {span} ago, so the first alarm dated today will move the window past it."
-        )
-    for note in notes:
-        print(f"Note: {note}", file=sys.stderr)
+        _note(f"It ends more than {span} ago, so the first alarm dated today will move the window past it.")
     return record, new
+
+
+def _note(text: str) -> None:
+    print(f"Note: {text}", file=sys.stderr)
 
 
 def _name(file: Path) -> str:

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from fdep.commands.options import REDIS, with_settings
+from fdep.commands.terminal import progress
 
 if TYPE_CHECKING:
     from alarmbus.settings import Settings
@@ -21,5 +22,6 @@ def restore(
     from alarmbus.redis.client import Store
     from fdep.operations import backup
 
-    sections = backup.restore(Store(settings.redis), file, replace)
+    with progress("Restoring", 1) as done:
+        sections = backup.restore(Store(settings.redis), file, replace, done)
     print(f"Restored {', '.join(sections)} under the prefix {settings.redis.prefix}.")

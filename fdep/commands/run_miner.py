@@ -3,6 +3,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from fdep.commands.options import KAFKA, MINING, REDIS, SCHEDULE, SERVICE, WARNING, with_settings
+from fdep.commands.terminal import progress
 
 if TYPE_CHECKING:
     from alarmbus.settings import Settings
@@ -31,7 +32,10 @@ def run_miner(
     ):
         miner = MinerService(settings, service, consumer, once)
         if once:
-            edition = miner.run_once()
+            with progress("Reading the topic", 1) as done:
+                miner.catch_up(done)
+            with progress("Mining"):
+                edition = miner.mine_once()
             groups, activations = counted(edition.groups, "group"), counted(edition.activations, "activation")
             print(f"Model {edition.version}: {groups} from {activations}.")
         else:

@@ -2,9 +2,8 @@
 
 import logging
 import time
+from collections.abc import Callable
 from contextlib import suppress
-
-from prometheus_client import Counter
 
 from alarmbus.errors import FdepError
 from alarmbus.kafka.consumer import AlarmConsumer
@@ -47,10 +46,9 @@ class MinerService:
         self._name = this_process()
         self._identity: bytes | None = None
         self._loss = ""
-        self._losses = Counter(
-            "fdep_window_losses", "Times that Redis was found emptied.", registry=service.registry
-        )
+        self._losses = service.registry.counter("window_losses", "Times that Redis was found emptied.")
         self._chores_at_s = 0.0
+        self._kafka_heard_s = time.monotonic()
 
     def run(self) -> None:
         """Until the service is stopped. It waits for servers that are away."""
@@ -78,31 +76,41 @@ class MinerService:
             if "redis" not in problems.current():
                 self._heartbeats.remove(self._name)
 
-    def run_once(self) -> Edition:
-        """Catches up with the topic, mines and publishes. Raises FdepError where `run` would wait."""
-        heard_s = time.monotonic()
+    def catch_up(self, progress: Callable[[float], None]) -> None:
+        """For a single run: reads all that the topic has. Raises FdepError where `run` would wait."""
+        most_unread = 1
+        while not self._writer.caught_up:
+            self._turn_of_single_run()
+            if unread := self._consumer.lag:
+                most_unread = max(most_unread, unread)
+                progress(1 - unread / most_unread)
+
+    def mine_once(self) -> Edition:
+        """For a single run: mines and publishes. Raises FdepError where `run` would wait."""
         while not self._scheduler.published:
-            if self._service.stopping.is_set():
-                raise FdepError("stopped before a model was published")
-            self._writer.read(_POLL_S)
-            self._save()
-            self._scheduler.step(self._writer.caught_up, at_once=True)
-            self._service.beat()
-            problems = self._service.problems.current()
-            if "kafka" not in problems and self._consumer.survey:
-                heard_s = time.monotonic()
-            elif "kafka" in problems and time.monotonic() - heard_s > _PATIENCE_S:
-                raise FdepError(problems["kafka"])
-            if "mining" in problems:
-                raise FdepError(problems["mining"])
-            if self._scheduler.refusal:
-                raise FdepError(self._scheduler.refusal)
-            if (head := self._scheduler.head) and head.held:
-                raise FdepError(f"model {head.version} is held; `fdep models --resume` lets mining go on")
-            if self._writer.caught_up and not (self._scheduler.is_mining or self._scheduler.published):
-                cause = problems.get("rejected") or problems.get("topic") or "the topic holds no alarms"
-                raise FdepError(f"there is nothing to mine: no history was imported, and {cause}")
+            self._turn_of_single_run()
         return self._scheduler.published
+
+    def _turn_of_single_run(self) -> None:
+        scheduler = self._scheduler
+        if self._service.stopping.is_set():
+            raise FdepError("stopped before a model was published")
+        self._writer.read(_POLL_S)
+        self._save()
+        scheduler.step(self._writer.caught_up, at_once=True)
+        self._service.beat()
+        problems = self._service.problems.current()
+        if "kafka" not in problems and self._consumer.survey:
+            self._kafka_heard_s = time.monotonic()
+        elif "kafka" in problems and time.monotonic() - self._kafka_heard_s > _PATIENCE_S:
+            raise FdepError(problems["kafka"])
+        if failure := problems.get("mining") or scheduler.refusal:
+            raise FdepError(failure)
+        if (head := scheduler.head) and head.held:
+            raise FdepError(f"model {head.version} is held; `fdep models --resume` lets mining go on")
+        if self._writer.caught_up and not (scheduler.is_mining or scheduler.published):
+            cause = problems.get("rejected") or problems.get("topic") or "the topic holds no alarms"
+            raise FdepError(f"there is nothing to mine: no history was imported, and {cause}")
 
     def _save(self) -> None:
         # Saving is what starts the reading, and by then the model's own alarms must be sure of a place.

@@ -23,7 +23,6 @@ from alarmbus.times import DAY_MS, now_ms, span_ms
 from alarmcast.incidents.archive import IncidentArchive, judged_s
 
 _EVERY_S = 0.5
-_STORED_EVERY_S = 0.02
 _TRIM_EVERY_S = 600
 _ENTRIES_AT_ONCE = 200
 _REMOVAL_KEPT_MS = 30 * DAY_MS
@@ -104,9 +103,9 @@ class IncidentRelay:
         messages = [_message(self._archive.recognised(each)) for each in in_order]
         if messages:
             dispatch = self._publisher.send(messages)
-            while not dispatch.stored:
+            while not self._publisher.wait(dispatch, _EVERY_S):
                 self._service.problems.update("incidents", self._publisher.problem)
-                if self._service.stopping.wait(_STORED_EVERY_S):
+                if self._service.stopping.is_set():
                     raise FdepError("stopped before Kafka had stored some incidents")
 
 

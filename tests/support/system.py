@@ -2,10 +2,12 @@
 
 import json
 import os
+import pty
 import secrets
 import signal
 import subprocess
 import sys
+from contextlib import suppress
 from unittest import mock
 
 import httpx
@@ -69,6 +71,18 @@ class System:
             f"fdep {arguments[0]} gave {done.returncode}:\n{done.stderr}"
         )
         return done
+
+    def shown_by(self, *arguments):
+        """Runs a command to its end, and returns what it drew on a terminal."""
+        ours, theirs = pty.openpty()
+        command, env, shown = [*FDEP, *map(str, arguments)], self.environment() | {"TERM": "xterm"}, b""
+        with subprocess.Popen(command, env=env, cwd=ROOT, stdout=theirs, stderr=theirs) as process:
+            os.close(theirs)
+            with os.fdopen(ours, "rb", buffering=0) as terminal, suppress(OSError):  # Linux ends it with EIO.
+                while more := terminal.read(4096):
+                    shown += more
+        assert process.returncode == 0, shown.decode()
+        return shown.decode()
 
     def start(self, name, *arguments, **settings):
         """Starts `fdep run NAME` on a free port, and returns at once."""

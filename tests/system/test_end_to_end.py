@@ -25,9 +25,10 @@ def test_a_backlog_gives_the_warnings_of_a_replay(system, tmp_path):
     system.configure(monitor__stale_check=False)
     system.create_topic(partitions=4)
 
-    system.run("import", write_log(tmp_path / "past.jsonl", past))
-    system.run("run", "miner", "--once")
-    system.run("feed", write_log(tmp_path / "backlog.jsonl", backlog), "--topic", system.topic)
+    assert "Forming incidents" in system.shown_by("import", write_log(tmp_path / "past.jsonl", past))
+    assert "Mining" in system.shown_by("run", "miner", "--once")
+    fed = write_log(tmp_path / "backlog.jsonl", backlog)
+    assert "100%" in system.shown_by("feed", fed, "--topic", system.topic)
     monitor, miner = system.start("monitor"), system.start("miner")
 
     replay = Replay(backlog, system.settings(), model=Models(system.store).get(1))
@@ -51,8 +52,8 @@ def test_a_backlog_gives_the_warnings_of_a_replay(system, tmp_path):
     assert (monitor.stop(), miner.stop()) == (0, 0)
 
     journal = Journal(system.store).events.after(None, 100_000)
-    system.run("backup", tmp_path / "backup")
-    system.run("restore", tmp_path / "backup", "--replace")
+    assert "100%" in system.shown_by("backup", tmp_path / "backup")
+    assert "100%" in system.shown_by("restore", tmp_path / "backup", "--replace")
     assert Journal(system.store).events.after(None, 100_000) == journal
     assert len(journal) >= len(expected)
 

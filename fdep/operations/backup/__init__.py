@@ -1,7 +1,7 @@
 """Copies what cannot be had again out of Redis, and back under any prefix."""
 
 import secrets
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
@@ -25,8 +25,13 @@ _WRITERS = {"string": "SET", "hash": "HSET", "list": "RPUSH", "zset": "ZADD", "s
 _ITEMS_AT_ONCE = 500
 _STAGED_FOR_S = 3600
 
+Progress = Callable[[float], None]
+"""Takes the share that is done."""
 
-def back_up(store: Store, path: Path, replace: bool = False) -> list[str]:
+
+def back_up(
+    store: Store, path: Path, replace: bool = False, progress: Progress = lambda share: None
+) -> list[str]:
     """Returns the names of the sections that it found. Services may keep running."""
     with store.access() as redis:
         sections = _named(_keys(store, redis))
@@ -38,21 +43,29 @@ def back_up(store: Store, path: Path, replace: bool = False) -> list[str]:
         def pieces() -> Iterator[Piece]:
             for key in _POINTERS:
                 yield from _pieces(store, redis, key)
-            for key in sorted(_keys(store, redis).difference(_POINTERS)):
-                yield from _pieces(store, redis, key)
+            keys = sorted(_keys(store, redis).difference(_POINTERS))
+            # Nearly all the time goes on the journal.
+            entries = sum(redis.xlen(key) for key in map(store.key, keys) if redis.type(key) == b"stream")
+            saved = 0
+            for piece in chain.from_iterable(_pieces(store, redis, key) for key in keys):
+                yield piece
+                saved += len(piece.items) if piece.kind == "stream" else 0
+                progress(saved / max(entries, saved, 1))
 
         archive.write(path, pieces(), replace)
     return sections
 
 
-def restore(store: Store, path: Path, replace: bool = False) -> list[str]:
+def restore(
+    store: Store, path: Path, replace: bool = False, progress: Progress = lambda share: None
+) -> list[str]:
     """Builds the copy aside, and swaps it in by one transaction: a failure leaves Redis as it was."""
     stage = store.key("restoring", secrets.token_hex(4), "")
     keys: set[str] = set()
     with store.access() as redis:
         _keys_to_replace(store, redis, replace)
         try:
-            for piece in archive.read(path):
+            for piece in archive.read(path, progress):
                 if piece.key.partition(":")[0] not in SECTIONS:
                     raise FdepError(f"{path} is not a whole fdep backup: it holds a key that is not ours")
                 keys.add(piece.key)

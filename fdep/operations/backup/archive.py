@@ -4,7 +4,7 @@ import gzip
 import os
 import tempfile
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from io import BufferedIOBase
 from pathlib import Path
 from typing import Literal
@@ -52,15 +52,18 @@ def write(path: Path, pieces: Iterable[Piece], replace: bool) -> None:
         raise FdepError(f"cannot write {path}: {error.strerror}") from None
 
 
-def read(path: Path) -> Iterator[Piece]:
+def read(path: Path, progress: Callable[[float], None] = lambda share: None) -> Iterator[Piece]:
     """Damage may show only at the very end, so use nothing for good until this is exhausted."""
     try:
-        with gzip.open(path) as file:
+        with path.open("rb") as packed, gzip.open(packed) as file:
+            whole = path.stat().st_size
             if file.read(len(_MAGIC)) != _MAGIC:
                 raise gzip.BadGzipFile("it does not begin like one")
             check_format(str(path), _exactly(file, 1)[0], BACKUP_FORMAT)
             while size := int.from_bytes(_exactly(file, 4)):
                 yield msgspec.msgpack.decode(_exactly(file, size), type=Piece)
+                if whole:  # A pipe has no size.
+                    progress(packed.tell() / whole)
             if file.read(1):
                 raise gzip.BadGzipFile("it goes on past its end")
     except (gzip.BadGzipFile, EOFError, zlib.error, msgspec.DecodeError) as error:
