@@ -22,7 +22,7 @@ def closed_sets(matrix: Matrix, alpha: float, min_count: int) -> list[Found]:
     """Raises FdepError at a limit: floods give astronomically many."""
     found: list[Found] = []
     members = 0
-    budget = Budget()
+    budget = _Budget()
     for table in tables(matrix, alpha, min_count):
         for alarms, count in _closed_with(table, budget):
             if len(alarms) > 1:
@@ -33,7 +33,7 @@ def closed_sets(matrix: Matrix, alpha: float, min_count: int) -> list[Found]:
     return found
 
 
-class Budget:
+class _Budget:
     def __init__(self) -> None:
         self._steps = 0
 
@@ -43,7 +43,7 @@ class Budget:
             raise _too_many(f"{MAX_STEPS:,} steps of search")
 
 
-def _closed_with(table: Table, budget: Budget) -> Iterator[tuple[list[int], int]]:
+def _closed_with(table: Table, budget: _Budget) -> Iterator[tuple[list[int], int]]:
     # A stack, as a flood can nest deeper than Python may recurse. An entry is a set, its rows, the alarms
     # that might join it, and the place among them of the one just added.
     every_row = (1 << table.count) - 1

@@ -1,4 +1,7 @@
-"""An incident while it forms. It begins as one onset, and is an incident from its second alarm on."""
+"""An incident while it forms. These records are saved as they stand, so their fields keep their order.
+
+Their methods run for every alarm, and therefore use comparisons in place of the slower `min` and `max`.
+"""
 
 from hashlib import blake2b
 
@@ -41,6 +44,8 @@ class SiteAlarm(Struct, array_like=True, gc=False):
 
 
 class Forming(Struct, array_like=True, eq=False, gc=False):
+    """With one member it is a lone onset, and with more an incident."""
+
     members: list[SiteAlarm]
     site: str
     alarm: str

@@ -9,8 +9,8 @@ from alarmbus.arrays import first_of_run, order_by, run_starts
 from alarmbus.incident import Incident
 from alarmbus.log import AlarmLog
 from alarmbus.model import Model
+from alarmcast.incidents.joining import JoiningRules
 from alarmcast.incidents.relations import gaps_ms, in_floods
-from alarmcast.incidents.rules import JoiningRules
 from alarmcast.incidents.tracker import MAX_HORIZONS, IncidentTracker
 from alarmcast.onsets import onsets_of
 

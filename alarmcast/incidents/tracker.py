@@ -13,8 +13,8 @@ from alarmbus.alarm import DEFAULT_PRIORITY, Alarm
 from alarmbus.incident import Incident
 from alarmbus.model import Model
 from alarmcast.incidents.forming import Forming, SiteAlarm
+from alarmcast.incidents.joining import JoiningRules
 from alarmcast.incidents.relations import FLOOD_ONSETS
-from alarmcast.incidents.rules import JoiningRules
 from alarmcast.incidents.saved import SavedState
 from alarmcast.onsets import NEVER, Onsets
 
@@ -73,13 +73,13 @@ class IncidentTracker:
         for alarm in alarms:
             is_onset = is_onset_of(alarm, horizon_ms)
             name, time_ms, site = alarm.name, alarm.time_ms, sites[alarm.site]
-            if place := site.members.pop(name, None):
+            if place := site.members.get(name):
                 member, forming = place
-                # A lone onset simply gives way to the next of its kind.
-                if not is_onset or forming in self._open:
-                    site.members[name] = place
-                    if self._fold_in(alarm, member, forming, is_onset):
-                        continue
+                if is_onset and forming not in self._open:
+                    del site.members[name]  # A lone onset gives way to the next of its kind.
+                elif self._fold_in(alarm, member, forming, is_onset):
+                    continue
+                else:
                     self._close(forming)
             if not is_onset:
                 continue
@@ -89,7 +89,7 @@ class IncidentTracker:
             is_flood = -flood_ms <= time_ms - site.latest[0][0] <= flood_ms
             may_join = is_flood or by_time or name in with_partners
             if may_join and (related := self._related(member, site, is_flood)):
-                changed[alarm.site, name] = None
+                changed[alarm.site, name] = None  # A lone onset may have been saved under this name.
                 forming = self._join(member, related)
             else:
                 forming = Forming([member], alarm.site, name, time_ms, time_ms, time_ms, time_ms)

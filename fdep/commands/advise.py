@@ -6,8 +6,10 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from fdep.commands.options import MINING, READING, WARNING, AsJson, Files, with_settings
+from alarmbus.text import counted, plain
+from fdep.commands.options import HORIZON, MIN_COUNT, READING, AsJson, Files, with_settings
 from fdep.commands.output import check_output
+from fdep.commands.terminal import print_json, progress
 
 if TYPE_CHECKING:
     from alarmbus.settings import Settings
@@ -16,16 +18,14 @@ if TYPE_CHECKING:
 Csv = Annotated[
     Path | None, Option("--csv", metavar="FILE", dir_okay=False, help="Also write every change to this file.")
 ]
-_FLAGS = tuple(each for each in (*MINING, *WARNING) if each.name in ("--min-count", "--horizon"))
 _CHANGES_SHOWN = 20
 
 
-@with_settings(READING, _FLAGS)
+@with_settings(READING, MIN_COUNT, HORIZON)
 def advise(settings: "Settings", files: Files, csv: Csv = None, as_json: AsJson = False) -> None:
     """Rank the changes to the plant's own alarms that would lower the load."""
     from fdep.analysis.advice import advise as run
     from fdep.commands.reading import load_log
-    from fdep.commands.terminal import print_json, progress
 
     if csv:
         check_output(csv, files)
@@ -41,7 +41,6 @@ def advise(settings: "Settings", files: Files, csv: Csv = None, as_json: AsJson 
 
 
 def _lines(advice: "Advice") -> Iterator[str]:
-    from alarmbus.text import counted, plain
     from fdep.analysis.load import measures
     from fdep.commands.printing import table
 

@@ -3,17 +3,15 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime, timedelta, tzinfo
-from typing import TYPE_CHECKING
 
 from alarmbus.alarm import AlarmInfo
 from alarmbus.incident import Incident, IncidentAlarm, SimilarIncident
+from alarmbus.log import AlarmLog
 from alarmbus.text import counted, plain
 from alarmbus.times import spoken, to_ms
+from alarmcast.incidents.differences import differences
 from alarmcast.incidents.foresight import Foreseen
 from fdep.commands.printing import listed, table
-
-if TYPE_CHECKING:
-    from alarmbus.log import AlarmLog
 
 _SIMILAR_SHOWN = 3
 
@@ -58,7 +56,7 @@ class IncidentText:
         for similar in incident.similar[:_SIMILAR_SHOWN]:
             yield from self._comparison(incident, similar)
 
-    def others(self, period: "AlarmLog", incidents: Sequence[Incident]) -> str:
+    def others(self, period: AlarmLog, incidents: Sequence[Incident]) -> str:
         """The alarms of a period that belong to none of its incidents."""
         taken = {(each.site, each.alarm) for incident in incidents for each in incident.timeline}
         counts = Counter(each.name for each in period.activations() if (each.site, each.name) not in taken)
@@ -97,9 +95,6 @@ class IncidentText:
         yield from table(list(zip(*used, strict=True)), "<" * len(used), indent=2)
 
     def _comparison(self, incident: Incident, similar: SimilarIncident) -> Iterator[str]:
-        # Every module of this folder is imported at the start, and this one would bring NumPy with it.
-        from alarmcast.incidents.differences import differences
-
         other = self._incidents[similar.id]
         cause = f"; cause: {other.cause}{_helped(other.remedy)}" if other.cause else ""
         when = f"{self._time(other.start):%Y-%m-%d %H:%M}"

@@ -1,11 +1,16 @@
 """`fdep incidents`"""
 
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
+from alarmbus.errors import FdepError
+from alarmbus.text import counted
+from alarmbus.times import MINUTE_MS, parse_time, span_ms
 from fdep.commands.options import HORIZON, MINING, READING, AsJson, Files, with_settings
+from fdep.commands.terminal import print_json, progress
 
 if TYPE_CHECKING:
     from alarmbus.settings import Settings
@@ -14,7 +19,7 @@ _CAUSES = "A downtime log, with the columns start,end,cause and perhaps site and
 _FIRST = "Recognise each incident by its first SPAN alone, such as 10m."
 _AT = "Tell in detail what happened within 15 minutes of this ISO 8601 time."
 _DETAIL = "For each incident: its timeline, what was foreseen, and how similar ones differ."
-_AROUND_MS = 15 * 60_000
+_AROUND_MS = 15 * MINUTE_MS
 
 
 @with_settings(READING, MINING, HORIZON)
@@ -34,15 +39,11 @@ def incidents(
     as_json: AsJson = False,
 ) -> None:
     """List what happened, one incident a line, and whether it had happened before."""
-    import sys
-
-    from alarmbus.text import counted
     from alarmcast.incidents.causes import with_causes
     from alarmsources.files.causes import read_causes
     from fdep.analysis.incidents import incidents_of, recognised
     from fdep.commands.incident_text import IncidentText
     from fdep.commands.reading import load_linked_log
-    from fdep.commands.terminal import print_json, progress
 
     first_ms, (since_ms, until_ms) = _first_ms(first), _period_ms(since, until, at, settings)
     rows = read_causes(causes, settings.source) if causes else []
@@ -60,7 +61,7 @@ def incidents(
         for incident in chosen:
             print(text.line(incident))
     else:
-        from fdep.analysis.foreseen import foreseen_in  # Only this needs the compiled forecast.
+        from fdep.analysis.foreseen import foreseen_in
 
         with progress("Replaying the warnings", 1) as done:
             foreseen = foreseen_in(chosen, log, settings, done)
@@ -81,9 +82,7 @@ def incidents(
 
 
 def _first_ms(first: str | None) -> int | None:
-    from alarmbus.errors import FdepError
     from alarmbus.settings.base import parse_duration
-    from alarmbus.times import span_ms
 
     try:
         return None if first is None else span_ms(parse_duration(first))
@@ -94,9 +93,6 @@ def _first_ms(first: str | None) -> int | None:
 def _period_ms(
     since: str | None, until: str | None, at: str | None, settings: "Settings"
 ) -> tuple[int | None, int | None]:
-    from alarmbus.errors import FdepError
-    from alarmbus.times import parse_time
-
     since_ms, until_ms, at_ms = (
         parse_time(each, settings.source.zone) if each else None for each in (since, until, at)
     )

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from fdep.commands.options import MINING, READING, AsJson, Files, with_settings
+from fdep.commands.terminal import print_json, progress
 
 if TYPE_CHECKING:
     from alarmbus.settings import Settings
@@ -31,7 +32,6 @@ def mine(
     """Find the groups of alarms that depend on each other."""
     from fdep.commands.printing import model_lines
     from fdep.commands.reading import load_linked_log
-    from fdep.commands.terminal import print_json, progress
     from miner import mining
 
     log = load_linked_log(files, settings)

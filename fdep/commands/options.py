@@ -53,10 +53,13 @@ READING = (
     Flag("--timezone", "source.timezone", "ZONE", "The zone of times that name none [default: UTC]."),
     Flag("--date-order", "source.date_order", "dmy|mdy", "Whether the day or the month comes first."),
 )
+MIN_COUNT = (
+    Flag("--min-count", "mining.min_count", "N", "The fewest intervals that make a group [default: 5]."),
+)
 MINING = (
     Flag("--interval", "mining.interval", "SPAN", "The length of one interval [default: 30m]."),
     Flag("--alpha", "mining.alpha", "NUMBER", "The α of I_FDEP [default: 0.03]."),
-    Flag("--min-count", "mining.min_count", "N", "The fewest intervals that make a group [default: 5]."),
+    *MIN_COUNT,
     Flag("--exclude", "mining.exclude_alarms", "PATTERN", "Alarms not to mine; may repeat.", list[str]),
     Flag(
         "--links",
@@ -72,14 +75,11 @@ SCHEDULE = (
 HORIZON = (
     Flag("--horizon", "warnings.horizon", "SPAN", "How far a warning looks ahead [default: the interval]."),
 )
-NOTICE = (
-    Flag("--notice", "warnings.notice", "SPAN", "The notice that is worth an announcement [default: 1m]."),
-)
 WARNING = (
     *HORIZON,
     Flag("--min-probability", "warnings.min_probability", "P", "The least probability worth a warning."),
     Flag("--min-lead", "warnings.min_lead", "SPAN", "The least notice worth a warning [default: 0s]."),
-    *NOTICE,
+    Flag("--notice", "warnings.notice", "SPAN", "The notice that is worth an announcement [default: 1m]."),
 )
 SERVICE = (Flag("--port", "service.port", "N", "The port to listen on."),)
 KAFKA = (Flag("--bootstrap-servers", "kafka.bootstrap_servers", "HOST:PORT", "The Kafka brokers."),)

@@ -6,7 +6,7 @@ from pathlib import Path
 from alarmbus.errors import FdepError
 
 
-def check_output(output: Path, logs: Sequence[Path]) -> None:
+def check_output(output: Path, logs: Sequence[Path] = ()) -> None:
     """Refuses, before any long work, a file that cannot be written or that is one of the logs."""
     if not output.parent.is_dir():
         raise FdepError(f"cannot write {output}: there is no folder {output.parent}")

@@ -1,10 +1,13 @@
 """`fdep rules`"""
 
+import sys
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
+from alarmbus.text import counted
 from fdep.commands.options import MINING, READING, AsJson, Files, with_settings
+from fdep.commands.terminal import print_json, progress
 from miner.measures import Measure
 
 if TYPE_CHECKING:
@@ -37,12 +40,8 @@ def rules(
     as_json: AsJson = False,
 ) -> None:
     """List association rules, with every measure side by side."""
-    import sys
-
-    from alarmbus.text import counted
     from fdep.commands.printing import magnitude, table
     from fdep.commands.reading import load_log
-    from fdep.commands.terminal import print_json, progress
     from miner.rules import MAX_RULES, find_rules
 
     log = load_log(files, settings)

@@ -1,9 +1,18 @@
 """`fdep simulate`"""
 
+import sys
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
+
+from alarmbus.times import iso
+from fdep.commands.output import check_output
+from fdep.commands.terminal import progress
+
+if TYPE_CHECKING:
+    from alarmbus.log import AlarmLog
+    from fdep.simulation.plant import Simulation
 
 _OUTPUT = "The CSV file to write [default: standard output]."
 _TRUTH = "The JSON file for the true cascades [default: beside the output, as NAME.truth.json]."
@@ -30,44 +39,52 @@ def simulate(
     links: Annotated[Path | None, Option(metavar="FILE", dir_okay=False, help=_LINKS)] = None,
 ) -> None:
     """Write a synthetic alarm log and its true cascades. By default, a year the size of CERN's."""
-    import sys
-
-    import msgspec
     import polars as pl
 
-    from alarmbus.times import iso
     from fdep.simulation.plant import simulate as run
 
-    plant = run(
-        seed,
-        days,
-        scale,
-        cascades,
-        blackouts,
-        sites,
-        shutdown_days,
-        day_to_night,
-        neighbours,
-        hub,
-        travelling,
-    )
-    log = plant.log
+    for path in filter(None, (output, truth, links)):
+        check_output(path)
+    with progress("Simulating"):
+        plant = run(
+            seed=seed,
+            days=days,
+            scale=scale,
+            cascades=cascades,
+            blackouts=blackouts,
+            sites=sites,
+            shutdown_days=shutdown_days,
+            day_to_night=day_to_night,
+            neighbours=neighbours,
+            hub=hub,
+            travelling=travelling,
+        )
+    with progress(f"Writing {len(plant.log):,} alarms", shown=bool(output) or not sys.stdout.isatty()):
+        _write_log(plant.log, output)
+    summary = f"{len(plant.log):,} alarms, {len(plant.cascades)} cascades, {blackouts} blackouts"
+    if truth := truth or (output and output.with_suffix(".truth.json")):
+        _write_truth(plant, truth)
+        summary += f"; the truth is in {truth}"
+    if links := links or (output.with_suffix(".links.csv") if output and plant.links else None):
+        pl.DataFrame(plant.links, ["site", "neighbour"], orient="row").write_csv(links)
+        summary += f"; {len(plant.links):,} links are in {links}"
+    print(f"{summary}.", file=sys.stderr)
+
+
+def _write_log(log: "AlarmLog", output: Path | None) -> None:
+    import polars as pl
+
     columns = {
         "time": pl.Series(log.time_ms).cast(pl.Datetime("ms")),
         "alarm": pl.Series(log.names).gather(log.alarm),
-        **({"site": pl.Series(log.sites).gather(log.site)} if sites > 1 else {}),
+        **({"site": pl.Series(log.sites).gather(log.site)} if len(log.sites) > 1 else {}),
     }
     pl.DataFrame(columns).write_csv(output or sys.stdout.buffer, datetime_format="%Y-%m-%dT%H:%M:%S%.3fZ")
-    truth = truth or (output and output.with_suffix(".truth.json"))
-    if truth:
-        floods = {"alarms": plant.blackout_alarms, "times": list(map(iso, plant.blackouts_ms))}
-        linked = {"links": plant.links, "travelling": plant.travelling} if plant.links else {}
-        facts = {"cascades": plant.cascades, "blackouts": floods, **linked}
-        truth.write_bytes(msgspec.json.format(msgspec.json.encode(facts)))
-    where = f"; the truth is in {truth}" if truth else ""
-    if links := links or (output.with_suffix(".links.csv") if output and plant.links else None):
-        pl.DataFrame(plant.links, ["site", "neighbour"], orient="row").write_csv(links)
-        where += f"; {len(plant.links):,} links are in {links}"
-    print(
-        f"{len(log):,} alarms, {len(plant.cascades)} cascades, {blackouts} blackouts{where}.", file=sys.stderr
-    )
+
+
+def _write_truth(plant: "Simulation", path: Path) -> None:
+    from msgspec import json
+
+    floods = {"alarms": plant.blackout_alarms, "times": list(map(iso, plant.blackouts_ms))}
+    linked = {"links": plant.links, "travelling": plant.travelling} if plant.links else {}
+    path.write_bytes(json.format(json.encode({"cascades": plant.cascades, "blackouts": floods, **linked})))

@@ -6,6 +6,8 @@ from typing import Annotated
 from typer import Option
 
 from fdep.commands.options import AsJson
+from fdep.commands.output import check_output
+from fdep.commands.terminal import print_json, progress
 
 _PLOT = "Draw the sweep of α into this SVG file."
 
@@ -18,10 +20,11 @@ def study(
 ) -> None:
     """Rerun the I_FDEP paper's study of four components."""
     from fdep.commands.printing import table
-    from fdep.commands.terminal import print_json, progress
     from fdep.simulation.study import MEASURES, run_study
     from fdep.simulation.study_plot import alpha_plot
 
+    if plot:
+        check_output(plot)
     with progress("Simulating", 1) as done:
         result = run_study(databases, seed, done)
     if plot:

@@ -16,13 +16,17 @@ def print_json(record: object) -> None:
 def progress(
     description: str, total: float | None = None, shown: bool = True
 ) -> Iterator[Callable[[float], None]]:
-    """A bar on standard error, if that is a terminal. Yields a function that takes the amount done so far."""
+    """A bar on standard error, if that is a terminal. Yields a function that takes the amount done so far.
+
+    Without a `total`, the bar only pulses beside the time that has passed.
+    """
     if not (shown and sys.stderr.isatty()):
         yield lambda done: None
         return
     from rich.console import Console
-    from rich.progress import Progress
+    from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeElapsedColumn
 
-    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+    columns = "{task.description}", BarColumn(), TaskProgressColumn(), TimeElapsedColumn()
+    with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
         task = bar.add_task(description, total=total)
         yield lambda done: bar.update(task, completed=done)

@@ -4,9 +4,8 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 import numpy as np
-from numpy.typing import NDArray
 
-from alarmbus.arrays import distinct, spans
+from alarmbus.arrays import Ints, distinct, spans
 from alarmbus.errors import FdepError
 from alarmbus.log import AlarmLog
 from alarmbus.times import DAY_MS, HOUR_MS, MINUTE_MS, SECOND_MS, to_ms
@@ -25,8 +24,7 @@ _TRAVELS_A_SITE_A_YEAR = 3
 _CROSSING_SHARE = 0.85
 _SYSTEMS = ("COOL", "CRYO", "ELEC", "VENT", "VAC", "GAS")
 
-Codes = NDArray[np.int64]
-Rows = tuple[Codes, Codes, Codes]
+Rows = tuple[Ints, Ints, Ints]
 """Time, alarm and site."""
 
 
@@ -160,7 +158,7 @@ class _Plant:
         activity[stop : stop + shutdown_days * 24] = 0
         self._activity = activity / activity.sum()
 
-    def moments(self, count: int) -> Codes:
+    def moments(self, count: int) -> Ints:
         hours = self.random.choice(len(self._activity), count, p=self._activity)
         return START_MS + hours * HOUR_MS + self.random.integers(HOUR_MS, size=count)
 
@@ -189,12 +187,12 @@ class _Plant:
             rows.append((time[fired], np.full(fired.sum(), member), site[fired]))
         return rows
 
-    def blackout(self, alarms: Codes, start_ms: int) -> Rows:
+    def blackout(self, alarms: Ints, start_ms: int) -> Rows:
         fired = alarms[self.random.random(len(alarms)) < _BLACKOUT_SHARE]
         site = np.full(len(fired), self.random.integers(len(self.sites)))
         return start_ms + self.random.integers(2 * MINUTE_MS, size=len(fired)), fired, site
 
-    def links(self, neighbours: float, hub: int) -> Codes:
+    def links(self, neighbours: float, hub: int) -> Ints:
         """A row for each pair of sites, drawn at random."""
         sites = len(self.sites)
         pairs = sites * (sites - 1) // 2
@@ -206,7 +204,7 @@ class _Plant:
         return np.column_stack(np.divmod(distinct(np.append(one * sites + other, spokes)), sites))
 
     def travel(
-        self, leader: int, follower: int, delay_s: float, occurrences: int, links: Codes
+        self, leader: int, follower: int, delay_s: float, occurrences: int, links: Ints
     ) -> tuple[Rows, Rows]:
         """The leader on any site, and then the follower on most of its neighbours."""
         time, site = self.moments(occurrences), self.random.integers(len(self.sites), size=occurrences)

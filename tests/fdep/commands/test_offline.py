@@ -2,21 +2,35 @@
 
 import json
 import os
+import pty
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import redirect_stderr, suppress
 from xml.etree import ElementTree
 
 import pytest
+from typer.testing import CliRunner
 
+from fdep.cli import app
 from tests.support.history import write_log
 from tests.support.plants import at, past
 
+FDEP = (sys.executable, "-m", "fdep")
 
-def fdep(*arguments, status=0, **variables):
-    command = [sys.executable, "-m", "fdep", *map(str, arguments)]
-    done = subprocess.run(command, capture_output=True, text=True, env=os.environ | variables, check=False)
-    assert done.returncode == status, done.stderr
-    return done.stdout if status == 0 else done.stderr
+
+def fdep(*arguments, **variables):
+    done = CliRunner().invoke(app, list(map(str, arguments)), env=variables, catch_exceptions=False)
+    assert done.exit_code == 0, done.output
+    return done.stdout
+
+
+def complaint(*arguments, **variables):
+    done = subprocess.run(
+        [*FDEP, *map(str, arguments)], capture_output=True, text=True, env=os.environ | variables
+    )
+    assert (done.returncode, done.stdout) == (2, "")
+    return done.stderr
 
 
 @pytest.fixture
@@ -82,11 +96,47 @@ def test_the_output_of_tune_is_a_settings_file_and_advice_is_exported(log, tmp_p
 
 def test_bad_input_names_its_cause(log, tmp_path):
     (tmp_path / "fdep.toml").write_text("[mining]\nalfa = 0.1")
-    assert "mining.alfa: unknown setting" in fdep("mine", log, "--config", tmp_path / "fdep.toml", status=2)
-    assert "mining.interval: should be a duration" in fdep("mine", log, "--interval", "30", status=2)
-    assert "FDEP_MINNING__ALPHA: unknown setting" in fdep("mine", log, status=2, FDEP_MINNING__ALPHA="0.1")
-    assert "'01/02/2024' is not an ISO 8601 time" in fdep("replay", log, "--from", "01/02/2024", status=2)
-    assert "No such file" in fdep("simulate", "--days", 1, "-o", tmp_path / "missing/plant.csv", status=2)
+    assert "mining.alfa: unknown setting" in complaint("mine", log, "--config", tmp_path / "fdep.toml")
+    assert "mining.interval: should be a duration" in complaint("mine", log, "--interval", "30")
+    assert "FDEP_MINNING__ALPHA: unknown setting" in complaint("mine", log, FDEP_MINNING__ALPHA="0.1")
+    assert "'01/02/2024' is not an ISO 8601 time" in complaint("replay", log, "--from", "01/02/2024")
+    for command in ("simulate", "study"):
+        assert "there is no folder" in complaint(command, "-o", tmp_path / "missing/file")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "stage"),
+    [
+        (["mine", "LOG"], "Mining"),
+        (["rules", "LOG"], "Finding rules"),
+        (["incidents", "LOG"], "Comparing them"),
+        (["advise", "LOG"], "Trying changes"),
+        (["simulate", "--days", "1"], "Simulating"),
+        (["study", "--databases", "1"], "Simulating"),
+    ],
+)
+def test_progress_is_shown_on_a_terminal_and_nowhere_else(log, arguments, stage, capsys, monkeypatch):
+    arguments = [str(log) if each == "LOG" else each for each in arguments]
+    app(arguments, standalone_mode=False)
+    plain = capsys.readouterr()
+
+    monkeypatch.setenv("TERM", "xterm")
+    screen, terminal = pty.openpty()
+    with ThreadPoolExecutor(1) as reader:
+        shown = reader.submit(read_to_the_end, screen)
+        with os.fdopen(terminal, "w") as stderr, redirect_stderr(stderr):
+            app(arguments, standalone_mode=False)
+    assert stage in shown.result() and stage not in plain.err
+    assert capsys.readouterr().out == plain.out != ""
+
+
+def read_to_the_end(screen):
+    shown = b""
+    # Linux tells of the end by an error.
+    with os.fdopen(screen, "rb", buffering=0) as file, suppress(OSError):
+        while more := file.read(4096):
+            shown += more
+    return shown.decode()
 
 
 def test_flags_beat_variables_which_beat_the_file(log, tmp_path):
