@@ -14,16 +14,19 @@ from random import Random
 from statistics import median
 
 from alarmbus.alarm import PRIORITIES, AlarmInfo
+from alarmbus.incident_log import CauseNote, Ended
 from alarmbus.redis.client import Store
+from alarmbus.redis.incidents import RedisIncidentLog
 from alarmbus.settings.redis import RedisSettings
 from tests.benchmarks.table import Row
-from tests.fdep.console.scenes import RedisPlant, closed, model, now, warning
+from tests.fdep.console.scenes import Client, RedisPlant, closed, model, now, warning
 from tests.support.browser import Screens, chromium
+from tests.support.incidents import incident
 from tests.support.redis import RedisServer
 from tests.support.system import ServiceProcess
 
-SMALL = {"groups": 30, "open_warnings": 3, "past_warnings": 1000}
-LARGE = {"groups": 1000, "open_warnings": 200, "past_warnings": 100_000}
+SMALL = {"groups": 30, "open_warnings": 3, "past": 1000}
+LARGE = {"groups": 1000, "open_warnings": 200, "past": 100_000}
 PAGES = {
     "now": "/",
     "flood warning": "/warnings/open0",
@@ -32,6 +35,8 @@ PAGES = {
     "family": "/groups/flood",
     "history": "/history",
     "history search": "/history?q=pump+cooling&outcome=partial",
+    "incidents": "/incidents",
+    "incident search": "/incidents?q=pump+cooling",
     "shelved": "/shelved",
     "audit": "/audit",
 }
@@ -42,8 +47,11 @@ FAULTS = ("tripped", "temperature high", "pressure low", "not responding", "flow
 DRAWN = "() => new Promise((done) => requestAnimationFrame(() => setTimeout(done)))"
 
 
-def fill(plant, groups, open_warnings, past_warnings):
-    """The first 20 groups are one family of 200 alarms, and the first open warning is a flood of them."""
+def fill(plant, groups, open_warnings, past):
+    """The first 20 groups are one family of 200 alarms, and the first open warning is a flood of them.
+
+    Each past warning has an incident, and one incident in ten has a cause.
+    """
     random = Random(0)
     flood = [f"FLOOD.{number}" for number in range(200)]
     members = {f"g{number}": flood[: 105 + 5 * number] for number in range(20)}
@@ -71,17 +79,17 @@ def fill(plant, groups, open_warnings, past_warnings):
         }
         return members[group], about
 
-    for first in range(0, past_warnings, 1000):
-        past = []
+    for first in range(0, past, 1000):
+        warnings, incidents = [], []
         for number in range(first, first + 1000):
             alarms, about = cascade()
             cut, time = (
                 random.randint(1, len(alarms)),
-                now() - (past_warnings - number) * timedelta(minutes=5),
+                now() - (past - number) * timedelta(minutes=5),
             )
             outcome = "confirmed" if cut == len(alarms) else "partial" if cut > 1 else "expired"
             raised = time - timedelta(seconds=random.randint(30, 1800))
-            past.append(
+            warnings.append(
                 closed(
                     f"w{number}",
                     alarms[:cut],
@@ -92,7 +100,12 @@ def fill(plant, groups, open_warnings, past_warnings):
                     **about,
                 )
             )
-        plant.tell(*past)
+            incidents.append(Ended(ended := incident(alarms, raised, site=about["site"])))
+            if number % 10 == 0:
+                cause = f"Fault of {about['groups'][0]}"
+                incidents.append(CauseNote(incident=ended.id, cause=cause, time=time, user="operator"))
+        plant.tell(*warnings)
+        RedisIncidentLog(plant.store).append(incidents)
     plant.tell(
         warning(
             "open0", flood[:40], flood[40:], 10, "critical", groups=["g0"], family="flood", site="Point 1"
@@ -125,8 +138,13 @@ def seconds(work):
 def measure(browser, size, pictures=None):
     """Medians of the time to a drawn page. A warning changes before each load, as in a flood."""
     figures = {}
-    with running_console(size) as (plant, console), Screens(browser) as screens:
-        figures["first search after a start"] = seconds(lambda: console.get("/api/history?q=pump"))
+    with (
+        running_console(size) as (plant, console),
+        Client(base_url=console.url, trust_env=False, timeout=60) as client,
+        Screens(browser) as screens,
+    ):
+        figures["first search after a start"] = seconds(lambda: client.json("/api/history", q="pump"))
+        figures["first incidents after a start"] = seconds(lambda: client.json("/api/incidents"))
         page = screens.open(console.url + "/api")
 
         def load(path, seq):
@@ -139,13 +157,20 @@ def measure(browser, size, pictures=None):
             page.wait_for_function("id => document.getElementById(id)", arg=f"warning-{name}")
             page.evaluate(DRAWN)
 
+        def first_list(cause):
+            """A new cause may change what every incident looks like, so nothing of the last page is kept."""
+            (latest,) = client.json("/api/incidents", limit=1)["incidents"]
+            client.put(f"/api/incidents/{latest['id']}/cause", json={"cause": cause}).raise_for_status()
+            return load("/incidents", 0)
+
+        figures["incidents, after a new cause"] = median(first_list(f"Cause {n}") for n in range(REPEATS))
         for name, path in PAGES.items():
             figures[name] = median(load(path, seq) for seq in range(REPEATS))
             if pictures:
                 page.screenshot(path=pictures / f"{name.replace(' ', '-')}.png")
         page.goto(console.url)
         figures["journal to screen"] = median(seconds(lambda n=n: arrive(f"new{n}")) for n in range(REPEATS))
-        figures["export of all history"] = seconds(lambda: console.get("/api/history.csv"))
+        figures["export of all history"] = seconds(lambda: client.get("/api/history.csv"))
     return figures
 
 
