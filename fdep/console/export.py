@@ -5,55 +5,59 @@ import io
 from collections.abc import Iterable, Iterator
 from datetime import datetime
 from functools import lru_cache
-from operator import itemgetter
 
 import msgspec
 
 from alarmbus.decisions import Acknowledgement
 from alarmbus.spreadsheet import BYTE_ORDER_MARK, csv_lines, inert
 from alarmbus.warning import WarningEvent
-from fdep.console.history_index import peak_priority
 from fdep.console.poller import Poller
-from fdep.console.warning_view import listed_groups, title
-from fdep.drawing.catalogue import Catalogue
+from fdep.console.warning_view import listed_groups, peak_priority, title
 
 COLUMNS = (
     *("id", "raised", "closed", "site", "title", "priority", "outcome", "silenced", "groups"),
     *("fired", "came_true", "missed", "acknowledged_by", "acknowledged_at", "note"),
 )
-
-# Checking every cell would be half the work. Only people's words need it, and those repeat.
-_text = lru_cache(10_000)(inert)
+_MOST_CACHED = 10_000
 
 
 def as_csv(batches: Iterable[list[WarningEvent]], poller: Poller) -> Iterator[str]:
     catalogue = poller.snapshot.catalogue
+    # Cascades recur, so most cells have been worked out before. Ids and times need no making inert.
+    text = lru_cache(_MOST_CACHED)(inert)
+
+    @lru_cache(_MOST_CACHED)
+    def groups(family: str | None, *ids: str) -> str:
+        return " | ".join(listed_groups(family, ids, catalogue.index))
+
+    def cells(event: WarningEvent, seen: Acknowledgement | None) -> tuple[str | None, ...]:
+        fired = _in_order_of_time(event)
+        return (
+            event.id,
+            _time(event.raised),
+            _time(event.time),
+            text(event.site),
+            text(title(event, catalogue)),
+            peak_priority(event),
+            event.outcome,
+            event.silenced,
+            groups(event.family, *event.groups),
+            text(" | ".join(fired)),
+            text(" | ".join(filter(set(event.came_true).__contains__, fired))),
+            text(" | ".join(event.missed)),
+            *((text(seen.user), _time(seen.time), text(seen.note)) if seen else (None, None, None)),
+        )
+
     yield BYTE_ORDER_MARK + csv_lines([COLUMNS])
     for batch in batches:
         seen = poller.backend.decisions.acknowledgements([event.id for event in batch])
         lines = io.StringIO()
-        csv.writer(lines).writerows(_cells(event, catalogue, seen.get(event.id)) for event in batch)
+        csv.writer(lines).writerows([cells(event, seen.get(event.id)) for event in batch])
         yield lines.getvalue()
 
 
-def _cells(event: WarningEvent, catalogue: Catalogue, seen: Acknowledgement | None) -> tuple[str | None, ...]:
-    by_time = sorted(zip(event.seen_after_s, event.seen, strict=True), key=itemgetter(0))
-    fired, came_true = [alarm for _, alarm in by_time], set(event.came_true)
-    return (
-        event.id,
-        _time(event.raised),
-        _time(event.time),
-        _text(event.site),
-        _text(title(event, catalogue)),
-        peak_priority(event),
-        event.outcome,
-        event.silenced,
-        " | ".join(listed_groups(event, catalogue.index)),
-        _text(" | ".join(fired)),
-        _text(" | ".join([alarm for alarm in fired if alarm in came_true])),
-        _text(" | ".join(event.missed)),
-        *((_text(seen.user), _time(seen.time), _text(seen.note)) if seen else (None, None, None)),
-    )
+def _in_order_of_time(event: WarningEvent) -> list[str]:
+    return [event.seen[at] for at in sorted(range(len(event.seen)), key=event.seen_after_s.__getitem__)]
 
 
 def _time(moment: datetime) -> str:

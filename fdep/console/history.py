@@ -15,12 +15,12 @@ from alarmbus.alarm import Priority
 from alarmbus.times import to_ms
 from alarmbus.warning import Outcome, WarningEvent
 from fdep.console.backends import START
-from fdep.console.history_index import HistoryIndex, Kind, Term, peak_priority, terms_of
+from fdep.console.history_index import TERMS, HistoryIndex, Kind
 from fdep.console.poller import Poller
-from fdep.console.warning_view import WarningView, view
-from fdep.console.word_search import word_patterns
+from fdep.console.warning_view import WarningView, peak_priority, view
 from fdep.drawing.cascades import CascadeIndex
 from fdep.drawing.catalogue import Catalogue
+from fdep.drawing.word_search import word_patterns
 
 _READ_AT_ONCE = 2000
 _RANGE_READ_FACTOR = 4
@@ -86,15 +86,15 @@ class History:
         )
 
     def warning(self, warning: str) -> WarningView | None:
-        self.catch_up()
         with self._lock:
+            self._index.follow(self._closed)
             cursor = self._index.cursor_of(warning)
         return next(iter(self.views(self._closed.at([cursor] if cursor else []))), None)
 
     def names(self, kind: Kind) -> list[str]:
         """The alarms or sites that past warnings hold, as of the last search."""
         with self._lock:
-            return sorted(filter(None, self._index.values(kind)))
+            return sorted(filter(None, self._index.columns[kind].values()))
 
     def views(self, events: Sequence[WarningEvent]) -> list[WarningView]:
         seen = self._poller.backend.decisions.acknowledgements([event.id for event in events])
@@ -115,11 +115,14 @@ class History:
             chosen &= raised_ms < to_ms(search.until)
         if search.group:
             chosen &= _of_cascade(index, search.group, catalogue.index)
-        for kind in "alarm", "site", "outcome", "priority":
-            if value := getattr(search, kind):
-                chosen &= index.count((kind, value).__eq__) > 0
+        for kind, column in index.columns.items():
+            if kind != "group" and (value := getattr(search, kind)):
+                chosen &= column.count(value.__eq__) > 0
         for word in word_patterns(search.words):
-            chosen &= index.count(partial(_holds, catalogue, word)) > 0
+            counts = [
+                each.count(partial(_holds, catalogue, word, kind)) for kind, each in index.columns.items()
+            ]
+            chosen &= np.any(counts, axis=0)
         return np.flatnonzero(chosen)
 
     def _read(self, rows: NDArray[np.intp], cursors: list[str]) -> list[WarningEvent]:
@@ -132,36 +135,30 @@ class History:
 
 def _of_cascade(index: HistoryIndex, cascade: str, model: CascadeIndex) -> NDArray[np.bool_]:
     """Ids change as the model does, so a warning whose groups have all gone counts by its alarms."""
-    ids = set(model.with_groups(cascade))
-    alarms = set(model.entries[cascade].alarms) if cascade in model.entries else set()
-    by_id = index.count(lambda term: term[0] == "group" and term[1] in ids) > 0
-    orphaned = index.count(lambda term: term[0] == "group" and term[1] in model.entries) == 0
-    shared = index.count(lambda term: term[0] == "alarm" and term[1] in alarms)
-    mostly_shared = 2 * shared > index.count(lambda term: term[0] == "alarm")
-    chosen: NDArray[np.bool_] = by_id | (orphaned & mostly_shared)
+    ids = set(model.sets.with_groups(cascade))
+    members = set(model.entries[cascade].alarms) if cascade in model.entries else set()
+    groups, alarms = index.columns["group"], index.columns["alarm"]
+    orphaned = groups.count(model.entries.__contains__) == 0
+    mostly_members = alarms.count(members.__contains__) > alarms.count(lambda alarm: alarm not in members)
+    chosen: NDArray[np.bool_] = (groups.count(ids.__contains__) > 0) | (orphaned & mostly_members)
     return chosen
 
 
-def _holds(catalogue: Catalogue, word: re.Pattern[str], term: Term) -> bool:
-    kind, value = term
+def _holds(catalogue: Catalogue, word: re.Pattern[str], kind: Kind, value: str) -> bool:
     if kind == "group":
-        # An id is a digest, and would hold short words by chance.
-        return word.pattern == re.escape(value) or bool(
-            word.search(catalogue.group_text(value).removeprefix(value))
-        )
+        return catalogue.group_holds(value, word)
     return bool(word.search(catalogue.alarm_text(value) if kind == "alarm" else value.casefold()))
 
 
 def _reasons(event: WarningEvent, search: Search, catalogue: Catalogue) -> list[str]:
-    terms = list(terms_of(event))
-    found: list[Term] = [("alarm", search.alarm)] if search.alarm else []
+    terms = [(kind, value) for kind, values_of in TERMS.items() for value in values_of(event)]
+    found: list[tuple[Kind, str]] = [("alarm", search.alarm)] if search.alarm else []
     for word in word_patterns(search.words):
-        found += [term for term in terms if _holds(catalogue, word, term)][:1]
-    return [_described(term, event, catalogue) for term in dict.fromkeys(found)]
+        found += [term for term in terms if _holds(catalogue, word, *term)][:1]
+    return [_described(*term, event, catalogue) for term in dict.fromkeys(found)]
 
 
-def _described(term: Term, event: WarningEvent, catalogue: Catalogue) -> str:
-    kind, value = term
+def _described(kind: Kind, value: str, event: WarningEvent, catalogue: Catalogue) -> str:
     if kind == "group":
         return f"the name or guidance of {catalogue.title(value)}"
     if kind != "alarm":

@@ -21,7 +21,7 @@ from alarmbus.times import to_ms
 from alarmcast.incidents.archive import IncidentArchive, IncidentSummary, judged_s
 from fdep.console.poller import Poller
 from fdep.console.refusal import Refusal
-from fdep.console.word_search import word_patterns
+from fdep.drawing.word_search import word_patterns
 
 _Condition = Callable[[IncidentSummary], bool]
 
@@ -64,6 +64,7 @@ class Incidents:
         self._poller, self._log = poller, poller.backend.incidents
         self._archive = IncidentArchive()
         self._shown_revision: int | None = None
+        self._shown_cursor: str | None = None
         self._lock = threading.Lock()
 
     @property
@@ -81,8 +82,10 @@ class Incidents:
                 filter(None, map(archive.get, archive.open)), key=lambda each: judged_s(each) or 0
             )
             self.open = sorted(map(archive.recognised, by_age), key=_weight, reverse=True)
-            self.causes = _known(note for id, note in archive.causes.items() if archive.current_id(id) == id)
-            self._shown_revision = archive.revision
+            if archive.cursor != self._shown_cursor:
+                notes = (note for id, note in archive.causes.items() if archive.current_id(id) == id)
+                self.causes = _known(notes)
+            self._shown_revision, self._shown_cursor = archive.revision, archive.cursor
         self._poller.touch()
 
     def open_in(self, site: str | None, system: str | None) -> list[Incident]:

@@ -75,14 +75,24 @@ class WarningView(Struct, frozen=True, kw_only=True):
 
 
 def title(event: WarningEvent, catalogue: Catalogue) -> str:
-    return catalogue.warning_name(_ids(event), _alarms(event)) or catalogue.index.heading(event.seen[0])
+    name = catalogue.notes and catalogue.warning_name(group_ids(event), _alarms(event))
+    return name or catalogue.index.heading(event.seen[0])
 
 
-def listed_groups(event: WarningEvent, index: CascadeIndex) -> list[str]:
-    """Its families and lone groups, the main one first."""
+def group_ids(event: WarningEvent) -> list[str]:
+    return [event.family, *event.groups] if event.family else event.groups
+
+
+def listed_groups(family: str | None, groups: Iterable[str], index: CascadeIndex) -> list[str]:
+    """A warning's families and lone groups, the main one first."""
     # A group that has left the model can no longer say that it was in the warning's family.
-    groups = (each for each in event.groups if each in index.entries or not event.family)
-    return list(dict.fromkeys(filter(None, [event.family, *map(index.sets.listed_as, groups)])))
+    kept = (each for each in groups if each in index.entries or not family)
+    return list(dict.fromkeys(filter(None, [family, *map(index.sets.listed_as, kept)])))
+
+
+def peak_priority(event: WarningEvent) -> Priority:
+    """By its end a warning expects only its last alarms, which are often its least."""
+    return event.peak_priority or event.priority
 
 
 def view(
@@ -111,7 +121,7 @@ def view(
         title=title(event, catalogue),
         site=event.site,
         systems=index.systems(_alarms(event)),
-        groups=listed_groups(event, index),
+        groups=listed_groups(event.family, event.groups, index),
         priority=event.priority,
         state=_state(event, acknowledgement, silenced),
         raised=event.raised,
@@ -120,7 +130,7 @@ def view(
         silenced=silenced,
         outcome=event.outcome,
         acknowledgement=acknowledgement,
-        guidance=catalogue.warning_guidance(_ids(event), _alarms(event)),
+        guidance=catalogue.warning_guidance(group_ids(event), _alarms(event)),
         fired=sorted(fired, key=lambda each: each.time),
         expected=sorted(expected, key=lambda each: (each.overdue, each.due)),
         missed=[index.words(alarm) for alarm in event.missed],
@@ -144,10 +154,6 @@ def matching(warnings: Iterable[WarningView], site: str | None, system: str | No
         for each in warnings
         if (not site or each.site == site) and (not system or system in each.systems)
     ]
-
-
-def _ids(event: WarningEvent) -> list[str]:
-    return [event.family, *event.groups] if event.family else event.groups
 
 
 def _alarms(event: WarningEvent) -> list[str]:

@@ -62,9 +62,6 @@ class CascadeIndex:
         for pair in model.forecast.pairs if model else ():
             self._pairs[pair.follower, pair.across][pair.leader] = pair
 
-    def with_groups(self, entry: str) -> list[str]:
-        return self.sets.with_groups(entry)
-
     @cached_property
     def all_alarms(self) -> set[str]:
         """The members and companions of all groups."""

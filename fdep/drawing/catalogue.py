@@ -1,5 +1,6 @@
 """The groups as people see them: the model, with the engineers' notes and the live score."""
 
+import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -15,6 +16,7 @@ from alarmbus.decisions import Note
 from alarmbus.model import Occurrence
 from alarmbus.warning import Tally
 from fdep.drawing.cascades import CascadeIndex, DescribedAlarm, Member
+from fdep.drawing.word_search import word_patterns
 
 
 class GroupSummary(Struct, frozen=True, kw_only=True):
@@ -105,8 +107,8 @@ class Catalogue:
             ids = self.index.ranked
         else:
             ids = self.index.families[family].groups if family in self.index.families else []
-        for word in query.casefold().split():
-            alarms = {alarm for alarm in self.index.all_alarms if word in self.alarm_text(alarm)}
+        for word in word_patterns(query):
+            alarms = {alarm for alarm in self.index.all_alarms if word.search(self.alarm_text(alarm))}
             ids = [each for each in ids if self._holds(each, word, alarms)]
         return ids
 
@@ -115,13 +117,16 @@ class Catalogue:
         info = self.index.info.get(alarm)
         return (f"{alarm} {info.text} {info.system} {info.component}" if info else alarm).casefold()
 
-    def group_text(self, group: str) -> str:
+    def group_holds(self, group: str, word: re.Pattern[str]) -> bool:
+        """Whether the word is its whole id, or is in its note. An id would hold short words by chance."""
         note = self.note(group)
-        return (f"{group} {note.name} {note.guidance}" if note else group).casefold()
+        return bool(
+            word.fullmatch(group) or (note and word.search(f"{note.name} {note.guidance}".casefold()))
+        )
 
     def summary(self, group: str) -> GroupSummary:
         entry = self.index.entries[group]
-        tallies = [self.scores[each] for each in self.index.with_groups(group) if each in self.scores]
+        tallies = [self.scores[each] for each in self.index.sets.with_groups(group) if each in self.scores]
         return GroupSummary(
             id=group,
             kind="family" if group in self.index.families else "group",
@@ -178,8 +183,8 @@ class Catalogue:
         main = self.attached.on(groups[0]) if groups else []
         return [each.record for each in (*holding, *main)]
 
-    def _holds(self, group: str, word: str, alarms: set[str]) -> bool:
-        named = any(word in self.group_text(each) for each in self.index.with_groups(group))
+    def _holds(self, group: str, word: re.Pattern[str], alarms: set[str]) -> bool:
+        named = any(self.group_holds(each, word) for each in self.index.sets.with_groups(group))
         entry = self.index.entries[group]
         return named or not alarms.isdisjoint(entry.alarms) or not alarms.isdisjoint(entry.companions)
 

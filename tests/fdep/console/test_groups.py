@@ -66,3 +66,9 @@ def test_notes_survive_a_mining_that_adds_and_drops_groups(plant, client):
     assert (shown["title"], shown["guidance"]) == ("Loss of cooling", ["Start fan 3."])
     assert client.get("/api/groups/mains").status_code == 404
     assert client.put("/api/groups/mains/mute", json={"muted": False}).is_success
+
+
+def test_a_number_finds_that_alarm_and_not_every_name_or_id_with_the_digit(plant, client):
+    plant.publish(model({"g1": ["3", "8"], "g3f": ["13", "31"]}))
+    client.wait_model(2)
+    assert (ids(client, q="3"), ids(client, q="g3f")) == (["g1"], ["g3f"])
