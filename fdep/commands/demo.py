@@ -1,4 +1,4 @@
-"""fdep demo"""
+"""`fdep demo`"""
 
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Annotated
@@ -22,6 +22,7 @@ def demo(
     from alarmbus.times import HOUR_MS, now_ms
     from alarmbus.warning import WarningEvent
     from fdep.commands.printing import event_lines, model_lines
+    from fdep.commands.terminal import progress
     from fdep.simulation.demo.staging import stage
 
     def tell(events: Iterable[WarningEvent]) -> None:
@@ -29,7 +30,8 @@ def demo(
             print(*event_lines(event), sep="\n", flush=True)
 
     start_ms = now_ms()
-    rehearsal = stage(settings, start_ms, start_ms + hours * HOUR_MS, speed)
+    with progress("Mining the plant's history"):
+        rehearsal = stage(settings, start_ms, start_ms + hours * HOUR_MS, speed)
     print(*model_lines(rehearsal.replay.model), "", sep="\n", flush=True)
     if console:
         rehearsal.serve(settings, tell)

@@ -61,14 +61,12 @@ class Actions:
     ) -> Shelf:
         """It may have closed while the reason was typed; its cascade is shelved all the same."""
         with self.acting() as now:
-            snapshot = self._poller.snapshot
-            if not (shown := snapshot.warnings.get(warning) or self._history.warning(warning)):
-                raise Refusal(HTTPStatus.NOT_FOUND, "There is no such warning, or it is no longer kept.")
+            shown, sets = self._history.warning(warning), self._poller.snapshot.index.sets
             shelf = Shelf(
                 time=now,
                 user=user,
                 group=next(iter(shown.groups), ""),
-                cascade=snapshot.index.sets.seen(shown.groups, (each.alarm for each in shown.alarms)),
+                cascade=sets.seen(shown.groups, (each.alarm for each in shown.alarms)),
                 priority=seen or shown.gravest,
                 site=shown.site,
                 until=now + span,

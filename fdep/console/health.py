@@ -9,8 +9,6 @@ from alarmbus.model import Model
 from alarmbus.problems import Problem, diagnose
 from alarmbus.redis.heartbeats import Heartbeat
 
-__all__ = ["Problem", "UpstreamStatus", "model_problems", "upstream_status"]
-
 
 class UpstreamStatus(Struct, frozen=True):
     """The time, and what is wrong upstream. Shelves run by `time_ms`, and warnings by `plant_time_ms`."""

@@ -5,6 +5,7 @@ import threading
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 from functools import partial
+from http import HTTPStatus
 
 import numpy as np
 from msgspec import Struct
@@ -17,6 +18,7 @@ from alarmbus.warning import Outcome, WarningEvent
 from fdep.console.backends import START
 from fdep.console.history_index import TERMS, HistoryIndex, Kind
 from fdep.console.poller import Poller
+from fdep.console.refusal import Refusal
 from fdep.console.warning_view import WarningView, peak_priority, view
 from fdep.drawing.cascades import CascadeIndex
 from fdep.drawing.catalogue import Catalogue
@@ -85,11 +87,16 @@ class History:
             self._read(rows[at : at + _READ_AT_ONCE], cursors) for at in range(0, len(rows), _READ_AT_ONCE)
         )
 
-    def warning(self, warning: str) -> WarningView | None:
+    def warning(self, warning: str) -> WarningView:
+        """Open or past. Raises Refusal if it is neither."""
+        if found := self._poller.snapshot.warnings.get(warning):
+            return found
         with self._lock:
             self._index.follow(self._closed)
             cursor = self._index.cursor_of(warning)
-        return next(iter(self.views(self._closed.at([cursor] if cursor else []))), None)
+        if not (cursor and (events := self._closed.at([cursor]))):
+            raise Refusal(HTTPStatus.NOT_FOUND, "There is no such warning, or it is no longer kept.")
+        return self.views(events)[0]
 
     def names(self, kind: Kind) -> list[str]:
         """The alarms or sites that past warnings hold, as of the last search."""

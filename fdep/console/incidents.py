@@ -141,7 +141,7 @@ class Incidents:
             action="record_cause",
             group="",
             incident=found.id,
-            title=self._poller.snapshot.index.text(found.first[0].alarm),
+            title=self._poller.snapshot.index.heading(found.first[0].alarm),
             site=found.first[0].site,
             detail=f"cause: {cause or '(none)'}" + (f"; remedy: {remedy}" if remedy else ""),
         )

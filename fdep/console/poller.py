@@ -11,11 +11,12 @@ from msgspec import Struct
 from alarmbus.decisions import InForce
 from alarmbus.errors import FdepError
 from alarmbus.model import Model
+from alarmbus.problems import Problem
 from alarmbus.settings import Settings
 from alarmbus.silences import Silencer, Silences
 from alarmbus.times import now_ms, to_datetime, to_ms
 from fdep.console.backends import Backend
-from fdep.console.health import Problem, UpstreamStatus, model_problems
+from fdep.console.health import UpstreamStatus, model_problems
 from fdep.console.silenced import maintenance
 from fdep.console.snapshot import Snapshot
 from fdep.drawing.cascades import CascadeIndex
@@ -70,6 +71,11 @@ class Poller:
         """Has every screen fetch its page again, for a change that the snapshot does not hold."""
         self.revision = uuid4().hex
 
+    def failure(self) -> str | None:
+        """Why the snapshot is out of date, if it is."""
+        stale = time.monotonic() - self._read_s > _STALE_AFTER_S
+        return self.snapshot.failure or ("Redis is slow to answer." if stale else None)
+
     def current(self) -> Snapshot:
         """The snapshot, for a reader who has no banner to say that it is old: raises FdepError if it is."""
         if failure := self.failure():
@@ -93,10 +99,6 @@ class Poller:
 
     def _elapsed_ms(self) -> int:
         return round((time.monotonic() - self._read_s) * 1000 * self._upstream.speed)
-
-    def failure(self) -> str | None:
-        stale = time.monotonic() - self._read_s > _STALE_AFTER_S
-        return self.snapshot.failure or ("Redis is slow to answer." if stale else None)
 
     def _problems(self) -> list[Problem]:
         if failure := self.failure():

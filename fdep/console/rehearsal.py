@@ -8,13 +8,14 @@ from collections.abc import Callable, Sequence
 
 from alarmbus.errors import FdepError
 from alarmbus.incident import RecordedCause
+from alarmbus.problems import Problem
 from alarmbus.service import running
 from alarmbus.settings import Settings
 from alarmbus.silences import Silences
 from alarmbus.warning import WarningEvent
 from fdep.analysis.replay import Progress, Replay
 from fdep.console.backends.memory import MemoryBackend
-from fdep.console.health import Problem, UpstreamStatus
+from fdep.console.health import UpstreamStatus
 from fdep.console.rehearsal_incidents import RehearsalIncidents
 from fdep.console.server import serving
 

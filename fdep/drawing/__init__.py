@@ -1,5 +1,6 @@
 """How cascades are drawn, in the console and in the report: templates, styles and geometry."""
 
+from collections.abc import Iterable
 from datetime import datetime, tzinfo
 
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
@@ -9,6 +10,7 @@ from alarmbus.text import counted
 from alarmbus.times import spoken, to_ms
 from fdep.drawing import diagram
 from fdep.drawing.axis import Axis, with_margins
+from fdep.drawing.cascades import titled
 
 
 def environment(zone: tzinfo, package: str) -> Environment:
@@ -34,6 +36,8 @@ def environment(zone: tzinfo, package: str) -> Environment:
         "percent": percent,
         "number": "{:,.0f}".format,
         "counted": counted,
+        "few": few,
+        "titled": titled,
     }
     templates.globals |= {
         "PRIORITIES": PRIORITIES,
@@ -54,6 +58,15 @@ def exactly(seconds: float) -> str:
     units = (86_400, "d"), (3600, "h"), (60, "min")
     length_s, name = next((unit for unit in units if seconds >= unit[0]), (1, "s"))
     return f"{seconds / length_s:.3g} {name}"
+
+
+def few(texts: Iterable[str], most: int, separator: str = ", ") -> str:
+    """
+    >>> few("AB", 2), few("ABCD", 2)
+    ('A, B', 'A, B and 2 more')
+    """
+    texts = list(texts)
+    return separator.join(texts[:most]) + (f" and {len(texts) - most:,} more" if texts[most:] else "")
 
 
 def percent(share: float | None) -> str:

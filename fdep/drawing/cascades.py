@@ -14,7 +14,7 @@ from alarmbus.forecast import Pair
 from alarmbus.model import Family, Group, Model, Recurring
 
 _NEARLY_AS_SURE = 0.9
-_LINE = 85
+_LETTERS_A_LINE = 85
 _UNKNOWN = AlarmInfo()
 
 
@@ -86,9 +86,7 @@ class CascadeIndex:
         return f"{text} ({alarm})" if text in self._repeated_texts and text != alarm else text or alarm
 
     def heading(self, alarm: str) -> str:
-        """Its text as a title, where a bare number would say nothing."""
-        text = self.text(alarm)
-        return f"Alarm {text}" if text.isdecimal() else text
+        return titled(self.text(alarm))
 
     def systems(self, alarms: Iterable[str]) -> list[str]:
         """The systems of these alarms, each once, in the order in which they are reached."""
@@ -102,7 +100,7 @@ class CascadeIndex:
             texts[-1] += " on a linked site"
         texts[0] = "" if self.heading(entry.alarms[0]) == title else texts[0]
         widths = accumulate(len(text) + 3 for text in texts)
-        shown = max(2, sum(width <= _LINE for width in widths))
+        shown = max(2, sum(width <= _LETTERS_A_LINE for width in widths))
         return " → ".join(texts[:shown]) + (f" → {len(texts) - shown} more" if shown < len(texts) else "")
 
     def words(self, alarm: str) -> DescribedAlarm:
@@ -150,6 +148,11 @@ class CascadeIndex:
         pairs = [leaders[leader] for leader in earlier if leader in leaders and leaders[leader].followed]
         best = max(map(_sureness, pairs), default=0)
         return next((pair for pair in reversed(pairs) if _sureness(pair) >= best * _NEARLY_AS_SURE), None)
+
+
+def titled(text: str) -> str:
+    """An alarm's text where it stands alone or among figures, and a bare number would say nothing."""
+    return f"Alarm {text}" if text.isdecimal() else text
 
 
 def _steps(group: Group) -> list[str]:

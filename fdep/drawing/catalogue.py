@@ -79,9 +79,6 @@ class Catalogue:
         """The one that was written for it, or else that it has inherited."""
         return next((each.record for each in self.attached.on(group)), None)
 
-    def mutes(self, group: str) -> list[Note]:
-        return [each.record for each in self.attached.over(group) if each.record.muted]
-
     def warning_name(self, groups: Sequence[str], alarms: Collection[str]) -> str:
         """Empty if it has none. `groups` begins with the warning's family, or else its main group."""
         return next((note.name for note in self._describing(groups, alarms) if note.name), "")
@@ -145,7 +142,7 @@ class Catalogue:
             hits=sum(tally.hits for tally in tallies),
             misses=sum(tally.misses for tally in tallies),
             across=entry.across,
-            muted=bool(self.mutes(group)),
+            muted=any(each.record.muted for each in self.attached.over(group)),
             new=self.previous.model is not None and group not in self.previous.entries,
         )
 

@@ -20,13 +20,13 @@ from fdep.analysis.incidents import incidents_of
 from fdep.analysis.load import measures
 from fdep.drawing.cascades import CascadeIndex
 from fdep.drawing.catalogue import Catalogue
-from fdep.report.bars import bars_over_time
+from fdep.report.activity import activity
 from fdep.report.initiators import initiators
 from fdep.report.sensitivity import sensitivity
 from fdep.report.worst_incidents import worst_incidents
 from miner.mining import mine, mined_part
 
-MOST_DRAWN = 200
+_MOST_DRAWN = 200
 _MOST_LISTED = 500
 _MOST_DAYS_TESTED = 30
 
@@ -43,9 +43,15 @@ def report(
     if not len(activations):
         raise FdepError("the log holds no activations")
     since_ms = default_since(activations) if since_ms is None else since_ms
-    tested = backtest(log, settings, since_ms, progress=lambda share: progress(0.6 * share))
-    incidents = incidents_of(log, settings, lambda share: progress(0.6 + 0.3 * share))
+    # The shares of the time are roughly those on real logs.
+    tested = backtest(log, settings, since_ms, progress=lambda share: progress(0.5 * share))
+    incidents = incidents_of(log, settings, lambda share: progress(0.5 + 0.15 * share))
     model, mined = mine(log, settings), mined_part(log, settings)
+    progress(0.85)
+    started_by = initiators(mined, model)
+    progress(0.9)
+    variants = sensitivity(mined, settings.mining)
+    progress(0.95)
     advice = advise(log, settings)
     index = CascadeIndex(model)
     catalogue = Catalogue(index, scores=_scores(index, tested))
@@ -55,27 +61,26 @@ def report(
         files(__name__) / "report.css",
     ]
     templates = drawing.environment(settings.source.zone, __name__)
+    templates.globals["MOST_LISTED"] = _MOST_LISTED
     templates.filters["text_of"] = lambda alarm: log.info.get(alarm, AlarmInfo()).text or alarm
     return templates.get_template("report.html").render(
         styles="\n".join(sheet.read_text("utf-8") for sheet in styles),
-        MOST_LISTED=_MOST_LISTED,
         sources=sources,
         version=version("fdep-monitor"),
         settings=settings,
         model=model,
         index=index,
-        neighbours=_neighbours(model.links),
-        drawn=[catalogue.detail(each) for each in index.ranked[:MOST_DRAWN]],
-        listed=[catalogue.summary(each) for each in index.ranked[MOST_DRAWN:]],
-        initiators=initiators(mined, model),
+        drawn=[catalogue.detail(each) for each in index.ranked[:_MOST_DRAWN]],
+        listed=[catalogue.summary(each) for each in index.ranked[_MOST_DRAWN:]],
+        initiators=started_by,
         incident_count=len(incidents),
         worst_incidents=worst_incidents(incidents),
         tested=tested,
-        sensitivity=sensitivity(mined, settings.mining),
+        sensitivity=variants,
         advice=advice,
         load=advice.before,
         measures=list(zip(measures(advice.before), measures(advice.after), strict=True)),
-        over_time=bars_over_time(activations.time_ms),
+        activity=activity(log, settings.source.zone),
     )
 
 
@@ -84,15 +89,6 @@ def default_since(activations: AlarmLog) -> int:
     times_ms = activations.time_ms
     days = distinct(times_ms // DAY_MS)[-_MOST_DAYS_TESTED:]
     return max(int(times_ms[len(times_ms) * 2 // 3]), int(days[0]) * DAY_MS)
-
-
-def _neighbours(links: Sequence[tuple[str, str]]) -> list[tuple[str, list[str]]]:
-    """Each linked site with its neighbours, those with the most first."""
-    found = defaultdict(list)
-    for one, other in links:
-        found[one].append(other)
-        found[other].append(one)
-    return sorted(found.items(), key=lambda each: (-len(each[1]), each[0]))
 
 
 def _scores(index: CascadeIndex, tested: Backtest) -> dict[str, Tally]:

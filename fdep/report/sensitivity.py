@@ -10,9 +10,9 @@ from alarmbus.times import span_ms
 from miner.matrix import Matrix
 from miner.search import select_groups
 
-ALPHAS = (0.01, 0.02, 0.03, 0.05, 0.08, 0.15, 0.3)
-INTERVAL_FACTORS = (1 / 6, 1 / 3, 1 / 2, 1, 2, 4, 8)
-SAME_ENOUGH = 0.7
+_ALPHAS = (0.01, 0.02, 0.03, 0.05, 0.08, 0.15, 0.3)
+_INTERVAL_FACTORS = (1 / 6, 1 / 3, 1 / 2, 1, 2, 4, 8)
+_SAME_ENOUGH = 0.7
 
 
 @dataclass(frozen=True)
@@ -44,8 +44,8 @@ def sensitivity(log: AlarmLog, mining: MiningSettings) -> Sensitivity:
         return Variant(value, is_chosen, len(found), _count_alike(found, chosen), len(set().union(*found)))
 
     return Sensitivity(
-        [variant(alpha, alpha, 1) for alpha in sorted({*ALPHAS, mining.alpha})],
-        [variant(round(factor * interval_ms) / 1000, mining.alpha, factor) for factor in INTERVAL_FACTORS],
+        [variant(alpha, alpha, 1) for alpha in sorted({*_ALPHAS, mining.alpha})],
+        [variant(round(factor * interval_ms) / 1000, mining.alpha, factor) for factor in _INTERVAL_FACTORS],
     )
 
 
@@ -58,4 +58,4 @@ def _cascades(matrix: Matrix, alpha: float, min_count: int) -> list[set[int]]:
 
 def _count_alike(found: list[set[int]], chosen: list[set[int]]) -> int:
     index = OverlapIndex(dict(enumerate(chosen)))
-    return sum(any(each.jaccard >= SAME_ENOUGH for each in index.overlaps(alarms)) for alarms in found)
+    return sum(any(each.jaccard >= _SAME_ENOUGH for each in index.overlaps(alarms)) for alarms in found)

@@ -19,6 +19,7 @@ from fdep.drawing.cascades import CascadeIndex
 from fdep.simulation.demo.plant import Plant
 from fdep.simulation.demo.staging import stage
 from tests.fdep.console.scenes import Client
+from tests.fdep.terminal import on_a_terminal
 from tests.support.history import history, write_log
 from tests.support.system import FDEP
 from tests.support.waiting import wait_until
@@ -83,9 +84,9 @@ def test_the_demo_serves_a_warning_and_ends_on_ctrl_c():
         assert "Tower fan belt" in client.get("/incidents").text
 
 
-def test_the_demo_runs_to_its_end_without_a_console():
-    command = [*FDEP, "demo", "--no-console", "--hours", "1"]
-    printed = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+def test_the_demo_shows_progress_and_runs_to_its_end_without_a_console():
+    printed, shown = on_a_terminal("demo", "--no-console", "--hours", 1)
+    assert "Mining the plant's history" in shown
     assert "Cooling tower 1 fan tripped" in printed
     assert printed.count(" raised ") == printed.count(" closed ") > 5
 

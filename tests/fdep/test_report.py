@@ -1,6 +1,7 @@
 import subprocess
 from collections import Counter
 from random import Random
+from zoneinfo import ZoneInfo
 
 import pytest
 from playwright.sync_api import expect
@@ -8,11 +9,13 @@ from playwright.sync_api import expect
 from alarmbus.alarm import Alarm, AlarmInfo
 from alarmbus.log import AlarmLog
 from alarmbus.settings import Settings
-from alarmbus.times import SECOND_MS
+from alarmbus.times import DAY_MS, HOUR_MS, SECOND_MS, to_ms
 from fdep.analysis.backtest import backtest
 from fdep.analysis.load import PERIOD_MS, alarm_load
 from fdep.report import default_since, report
+from fdep.report.activity import activity
 from fdep.report.sensitivity import sensitivity
+from tests.fdep.terminal import on_a_terminal
 from tests.support.browser import Screens, chromium
 from tests.support.history import COOLING, POWER, history, write_log
 from tests.support.plants import past
@@ -32,8 +35,10 @@ def test_the_report_is_one_inert_file_with_every_part(tmp_path):
     words = AlarmInfo(HOSTILE, "high", HOSTILE, HOSTILE)
     alarms = history((HOSTILE, *COOLING), 90, END_MS) + history(POWER, 60, END_MS, seed=1)
     alarms = [Alarm(each.time_ms, each.name, info=words) if each.name == HOSTILE else each for each in alarms]
-    done = run(write_log(tmp_path / "log.jsonl", alarms), "-o", tmp_path / "report.html")
-    assert done.returncode == 0, done.stderr
+    _, shown = on_a_terminal(
+        "report", write_log(tmp_path / "log.jsonl", alarms), "-o", tmp_path / "report.html"
+    )
+    assert "Reporting" in shown
     log = AlarmLog.from_alarms(alarms)
     tested = backtest(log, Settings(), default_since(log), thresholds=())
     with chromium() as browser, Screens(browser) as screens:
@@ -63,7 +68,7 @@ def test_a_flood_on_linked_sites_fits_a_phone_and_is_open_on_paper(tmp_path):
         page = screens.open((tmp_path / "report.html").as_uri(), width=390)
         expect(page.locator("#links dd")).to_have_text(["south", "north"])
         expect(page.locator("#links")).to_contain_text("as given")
-        expect(page.locator("#cascades").get_by_text("crosses links").first).to_be_attached()
+        expect(page.locator("#cascades").get_by_text("crosses a link").first).to_be_attached()
         too_wide = "all => all.filter(each => each.scrollWidth > each.clientWidth + 1).length"
         assert page.locator("html, .panel").evaluate_all(too_wide) == 0
         assert page.locator(".plot text").first.bounding_box()["height"] >= 11
@@ -76,6 +81,31 @@ def test_a_flood_on_linked_sites_fits_a_phone_and_is_open_on_paper(tmp_path):
 def test_a_log_with_nothing_to_find_still_gets_its_load(times_ms):
     page = report(AlarmLog.from_alarms(Alarm(time_ms, "LONELY") for time_ms in times_ms), Settings(), ["log"])
     assert "No alarms fired together" in page and "LONELY" in page
+
+
+def activity_of(times_ms, zone="UTC"):
+    return activity(AlarmLog.from_alarms(Alarm(time_ms, "A") for time_ms in times_ms), ZoneInfo(zone))
+
+
+@pytest.mark.parametrize("strays_ms", [[0], [END_MS + 9000 * DAY_MS], [0, 5000, END_MS + 40 * DAY_MS]])
+def test_stray_dates_are_named_and_leave_the_plot_as_it_was(strays_ms):
+    times_ms = range(END_MS - 30 * DAY_MS, END_MS, HOUR_MS)
+    clean, found = activity_of(times_ms), activity_of([*times_ms, *strays_ms])
+    assert (found.per, found.bars, found.ticks, found.last) == ("day", clean.bars, clean.ticks, clean.last)
+    assert (clean.strays, list(map(to_ms, found.strays))) == ([], strays_ms)
+
+
+def test_the_plot_keeps_both_sides_of_a_long_shutdown():
+    found = activity_of([END_MS + day * DAY_MS for day in (*range(100), *range(900, 920))])
+    assert (found.strays, sum(count for *_, count in found.bars)) == ([], 120)
+
+
+def test_the_plot_follows_the_plants_calendar():
+    # From midnight in Zurich on 20 March 2026. The clocks go forward on the 29th.
+    midnight_ms = END_MS + 19 * DAY_MS - 9 * HOUR_MS
+    found = activity_of(range(midnight_ms, midnight_ms + 12 * DAY_MS - HOUR_MS, HOUR_MS), "Europe/Zurich")
+    assert [count for *_, count in found.bars] == [24] * 9 + [23, 24, 24]
+    assert (50, "2026-03-26") in found.ticks
 
 
 def test_it_never_writes_over_the_log_and_checks_the_folder_first(tmp_path):

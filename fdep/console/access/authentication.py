@@ -82,9 +82,8 @@ class Authenticator:
         self._throttle.admit(attempt)
         # A program sends its password with every request, and checking a hash is slow by design.
         digest = hmac.digest(self._digest_key, password.encode(), "sha256")
-        if not hmac.compare_digest(digest, self._verified.get(name, b"")) and not self._matches(
-            name, password
-        ):
+        is_known = hmac.compare_digest(digest, self._verified.get(name, b""))
+        if not (is_known or self._matches(name, password)):
             raise _unknown(request, "Wrong name or password.")
         self._verified[name] = digest
         self._throttle.forgive(attempt)

@@ -55,10 +55,10 @@ class Sessions:
 
     def close(self, token: str | None) -> None:
         """Takes effect on this console at once, and on the others when the store can be reached."""
-        if token and len(self._to_remove) < _MOST_REMEMBERED:
-            self._to_remove.add(_digest(token))
         if token:
-            self._remembered.pop(_digest(token), None)
+            self._remembered.pop(key := _digest(token), None)
+            if len(self._to_remove) < _MOST_REMEMBERED:
+                self._to_remove.add(key)
         self.remove_closed()
 
     def remove_closed(self) -> None:

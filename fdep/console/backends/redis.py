@@ -6,6 +6,7 @@ from datetime import timedelta
 from msgspec.structs import replace
 
 from alarmbus.model import Model
+from alarmbus.problems import Problem
 from alarmbus.redis.client import RedisUnavailable, Store
 from alarmbus.redis.decisions import DecisionStore
 from alarmbus.redis.heartbeats import all_heartbeats
@@ -15,7 +16,7 @@ from alarmbus.redis.models import Edition, Models
 from alarmbus.times import now_ms
 from alarmbus.warning import Tally, WarningEvent
 from fdep.console.access.session_store import RedisSessions
-from fdep.console.health import Problem, UpstreamStatus, upstream_status
+from fdep.console.health import UpstreamStatus, upstream_status
 
 
 class RedisBackend:

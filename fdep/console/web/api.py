@@ -26,7 +26,7 @@ def open_warnings(console: TheConsole, query: Annotated[inputs.WarningQuery, Que
 @router.get("/warnings/{id}", **returns(WarningView))
 def one_warning(console: TheConsole, id: str) -> Response:
     """One warning, open or past, announced or not."""
-    return as_json(queries.warning(console, id))
+    return as_json(console.history.warning(id))
 
 
 @router.post("/warnings/{id}/acknowledge", **returns(Acknowledgement))
@@ -117,6 +117,6 @@ def changes(console: TheConsole) -> Response:
 
 
 @router.get("/audit", **returns(queries.AuditPage))
-def audit(console: TheConsole, query: Annotated[inputs.AuditQuery, Query()]) -> Response:
+def audit(console: TheConsole, query: Annotated[inputs.PagedByCursor, Query()]) -> Response:
     """Who did what, and when."""
     return as_json(queries.audit(console, query))

@@ -19,24 +19,26 @@ from fdep.console.incidents import Incidents
 from fdep.console.poller import Poller
 from fdep.console.refusal import Refusal
 from fdep.console.timeline import warning_timeline
+from fdep.console.web import inputs
 from fdep.console.web.assets import ASSETS
 from fdep.console.web.cards import Cards
 from fdep.drawing import environment
 
 
 class Console:
-    def __init__(self, backend: Backend, whole: Settings, service: Service) -> None:
-        self.settings = settings = whole.console
+    def __init__(self, backend: Backend, settings: Settings, service: Service) -> None:
+        self.settings = settings.console
         self.service = service
-        self.poller = Poller(backend, whole)
+        self.poller = Poller(backend, settings)
         self.history = History(self.poller)
         self.actions = Actions(self.poller, self.history)
         self.incidents = Incidents(self.poller)
-        self.sessions = Sessions(backend.sessions, settings.session, self.poller.failure)
-        self.authenticator = Authenticator(settings, self.sessions)
-        self.templates = environment(settings.timezone, "fdep.console.web")
+        self.sessions = Sessions(backend.sessions, self.settings.session, self.poller.failure)
+        self.authenticator = Authenticator(self.settings, self.sessions)
+        self.templates = environment(self.settings.timezone, "fdep.console.web")
         self.templates.globals |= {
             "assets": ASSETS,
+            "limits": inputs,
             "incidents": self.incidents,
             "belonging": belonging,
             "warning_timeline": warning_timeline,

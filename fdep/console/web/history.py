@@ -13,11 +13,9 @@ from alarmbus.warning import Outcome
 from fdep.console.export import as_csv
 from fdep.console.history import HistoryPage, Search
 from fdep.console.web.context import Console, TheConsole, viewer
-from fdep.console.web.inputs import MAX_QUERY, AuditQuery, Label, Parameters
+from fdep.console.web.inputs import MAX_QUERY, Label, PagedByCursor, Parameters
 from fdep.console.web.openapi import as_json, returns
 from fdep.console.web.pages import ThePage
-
-_MOST_SUGGESTED = 1000
 
 router = APIRouter(dependencies=[Depends(viewer)])
 
@@ -45,20 +43,14 @@ class HistorySearch(Parameters):
         )
 
 
-class HistoryQuery(AuditQuery, HistorySearch):
+class HistoryQuery(PagedByCursor, HistorySearch):
     pass
 
 
 @router.get("/history", include_in_schema=False)
 def history_page(page: ThePage, query: Annotated[HistoryQuery, Query()]) -> HTMLResponse:
     found, names = _found(page.console, query), page.console.history.names
-    return page.render(
-        "history.html",
-        query=query,
-        found=found,
-        alarms=names("alarm")[:_MOST_SUGGESTED],
-        sites=names("site")[:_MOST_SUGGESTED],
-    )
+    return page.render("history.html", query=query, found=found, alarms=names("alarm"), sites=names("site"))
 
 
 @router.get("/api/history", **returns(HistoryPage))

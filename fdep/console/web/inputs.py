@@ -25,6 +25,7 @@ MAX_QUERY = 200
 MAX_PAGE = 500
 MAX_CHOICES = 300
 """A longer list of sites is typed into, because every refresh of a page would carry it."""
+MAX_SUGGESTIONS = 1000
 MAX_PATTERNS = 200
 MAX_MAINTENANCE = timedelta(days=90)
 _FAR_OFF = datetime(9000, 1, 1, tzinfo=UTC)
@@ -107,16 +108,18 @@ class Paged(Parameters):
     limit: int = Field(50, ge=1, le=MAX_PAGE)
 
 
-class GroupQuery(Paged):
+class PagedByOffset(Paged):
+    offset: int = Field(0, ge=0, le=10**9)
+
+
+class PagedByCursor(Paged):
+    before: Cursor | None = Field(None, description="The `next` of the page before.")
+
+
+class GroupQuery(PagedByOffset):
     q: str = Field("", max_length=MAX_QUERY, description="Words that must all be found.")
     family: Label | None = Field(None, description="List the groups within this family.")
-    offset: int = Field(0, ge=0, le=10**9)
 
 
-class SiteQuery(Paged):
+class SiteQuery(PagedByOffset):
     q: str = Field("", max_length=MAX_QUERY, description="Part of a site's name.")
-    offset: int = Field(0, ge=0, le=10**9)
-
-
-class AuditQuery(Paged):
-    before: Cursor | None = Field(None, description="The `next` of the page before.")

@@ -41,7 +41,6 @@ class Page:
             "snapshot": self.snapshot,
             "watched": self.snapshot.announced,
             "link": self.link,
-            "limits": inputs,
         }
         return HTMLResponse(
             self.console.templates.get_template(template).render(shared | values), status_code
@@ -65,7 +64,7 @@ def now(page: ThePage, query: Annotated[inputs.WarningQuery, Query()]) -> HTMLRe
 
 @router.get("/warnings/{id}")
 def warning(page: ThePage, id: str) -> HTMLResponse:
-    return page.render("warning.html", warning=queries.warning(page.console, id))
+    return page.render("warning.html", warning=page.console.history.warning(id))
 
 
 @router.get("/groups")
@@ -92,7 +91,7 @@ def shelved(page: ThePage) -> HTMLResponse:
 
 
 @router.get("/audit")
-def audit(page: ThePage, query: Annotated[inputs.AuditQuery, Query()]) -> HTMLResponse:
+def audit(page: ThePage, query: Annotated[inputs.PagedByCursor, Query()]) -> HTMLResponse:
     return page.render("audit.html", query=query, found=queries.audit(page.console, query))
 
 

@@ -11,7 +11,7 @@ from fdep.console.refusal import Refusal
 from fdep.console.snapshot import Snapshot
 from fdep.console.warning_view import WarningView
 from fdep.console.web.context import Console
-from fdep.console.web.inputs import AuditQuery, GroupQuery, SiteQuery, WarningQuery
+from fdep.console.web.inputs import GroupQuery, PagedByCursor, SiteQuery, WarningQuery
 from fdep.drawing.catalogue import GroupDetail, GroupSummary
 
 
@@ -70,12 +70,6 @@ def sites(snapshot: Snapshot, query: SiteQuery) -> SitePage:
     return SitePage(len(found), shown, len(model.links) if model else 0, bool(model and model.links_given))
 
 
-def warning(console: Console, warning: str) -> WarningView:
-    if found := console.poller.snapshot.warnings.get(warning) or console.history.warning(warning):
-        return found
-    raise Refusal(HTTPStatus.NOT_FOUND, "There is no such warning, or it is no longer kept.")
-
-
 def groups(snapshot: Snapshot, query: GroupQuery) -> GroupPage:
     catalogue = snapshot.catalogue
     found = catalogue.search(query.q, query.family)
@@ -88,7 +82,7 @@ def group(snapshot: Snapshot, group: str) -> GroupDetail:
     return snapshot.catalogue.detail(found)
 
 
-def audit(console: Console, query: AuditQuery) -> AuditPage:
+def audit(console: Console, query: PagedByCursor) -> AuditPage:
     found = console.poller.backend.decisions.audit(query.limit + 1, query.before)
     following = found[query.limit - 1][0] if len(found) > query.limit else None
     return AuditPage([entry for _, entry in found[: query.limit]], following)

@@ -84,3 +84,11 @@ def test_an_unknown_address_gets_a_page_or_json(client):
     assert (page.status_code, answer.status_code) == (404, 404)
     assert "no such group" in page.text and "data-status" in page.text
     assert answer.json() == {"detail": "Not Found"}
+
+
+def test_every_tab_leads_to_a_page_and_the_api_page_names_every_record(client):
+    tabs = re.findall(r'href="(/\w*)"', client.get("/").text.partition("</nav>")[0])
+    assert "/api" in tabs
+    assert {client.get(tab).status_code for tab in tabs} == {200}
+    records = re.findall(r'id="record-(\w+)"', client.get("/api").text)
+    assert set(records) == set(client.json("/openapi.json")["components"]["schemas"])

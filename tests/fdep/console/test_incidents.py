@@ -190,3 +190,10 @@ def test_an_operator_opens_a_line_and_records_an_earlier_cause_in_a_few_clicks(r
             expect(page.locator("main")).to_contain_text(HOSTILE)
             expect(page.locator("[onerror]")).to_have_count(0)
             assert page.evaluate("document.documentElement.scrollWidth") == width, path
+
+
+def test_alarms_and_sites_that_are_numbers_are_told_apart(plant, client):
+    numbered = incident(["10", "5"], MARCH_3, site="122")
+    tell(plant, replace(numbered, sites=["122", "397"]))
+    words = " ".join(re.sub("<.*?>", "", client.get(f"/incidents/{numbered.id}").text).split())
+    assert "Alarm 5 on site 122" in words

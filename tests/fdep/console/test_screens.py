@@ -40,12 +40,25 @@ def sign_in(page, name):
     page.get_by_label("Password").fill(PASSWORD)
     page.keyboard.press("Enter")
     expect(page.locator("#person")).to_contain_text(name)
+    # The clock shows that the page has its scripts.
+    expect(page.locator("#clock")).not_to_be_empty()
 
 
 def switch_sound_on(page):
     page.locator("#sound").click()
     expect(page.locator("#sound")).to_have_text("Sound on")
     page.evaluate("chimes = 0")
+
+
+def test_a_page_whose_scripts_did_not_load_says_so(redis_plant, screens):
+    with redis_plant.beating(), console(redis_plant) as client:
+        page = screens.open(client.base_url)
+        expect(page.locator(".watching")).to_be_visible()
+        expect(page.locator("#not-live")).to_be_hidden()
+        page.route("**/patch.js", lambda route: route.abort())
+        page.reload()
+        expect(page.locator(".watching")).to_be_hidden()
+        expect(page.locator("#not-live")).to_be_visible()
 
 
 def test_screens_come_back_after_a_restart_of_the_console_while_redis_is_away(private_redis, tabs):

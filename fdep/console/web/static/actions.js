@@ -1,6 +1,6 @@
 // Buttons and forms say in their data attributes what they do.
 
-import { act } from "./request.js";
+import { act, submit } from "./request.js";
 
 const NOTICE_MS = 10_000;
 
@@ -26,15 +26,6 @@ function bodyOf(form) {
   return Object.fromEntries([...new FormData(form)].filter(edited).map(typed));
 }
 
-async function submitDialog(form) {
-  const button = form.querySelector("button.primary");
-  button.disabled = true;
-  const refusal = await act(form, bodyOf(form));
-  button.disabled = false;
-  form.querySelector(".refusal").textContent = refusal;
-  if (!refusal) form.closest("dialog").close();
-}
-
 async function actAtOnce(button) {
   const refusal = await act(button, button.dataset.values && JSON.parse(button.dataset.values));
   const notice = document.getElementById("notice");
@@ -52,10 +43,11 @@ export function handleActions() {
     else if (button?.dataset.url) actAtOnce(button);
     else if (button?.hasAttribute("data-close")) button.closest("dialog").close();
   });
-  document.addEventListener("submit", (event) => {
-    if (!event.target.closest("dialog")) return;
+  document.addEventListener("submit", async (event) => {
+    const dialog = event.target.closest("dialog");
+    if (!dialog) return;
     event.preventDefault();
-    submitDialog(event.target);
+    if (await submit(event.target, bodyOf(event.target))) dialog.close();
   });
   document.addEventListener("change", ({ target }) => {
     if (target.form?.hasAttribute("data-submit-on-change")) target.form.submit();

@@ -22,10 +22,11 @@ export async function act(element, body) {
 
 export const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 
-export async function submit(form) {
+// Sends a form, and shows any refusal in it. Resolves to whether it is done.
+export async function submit(form, body = Object.fromEntries(new FormData(form))) {
   const button = form.querySelector("button.primary");
   button.disabled = true;
-  const refusal = await act(form, Object.fromEntries(new FormData(form)));
+  const refusal = await act(form, body);
   button.disabled = false;
   form.querySelector(".refusal").textContent = refusal;
   return !refusal;
