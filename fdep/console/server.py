@@ -7,7 +7,6 @@ from contextlib import contextmanager, suppress
 from ipaddress import ip_address
 
 import uvicorn
-from prometheus_client import Gauge
 
 from alarmbus.errors import FdepError
 from alarmbus.redis.client import RedisUnavailable
@@ -141,4 +140,4 @@ def _export_metrics(console: Console) -> None:
         ),
     }
     for name, (meaning, read) in gauges.items():
-        Gauge(f"fdep_console_{name}", meaning, registry=console.service.registry).set_function(read)
+        console.service.registry.gauge(f"console_{name}", meaning).set_function(read)

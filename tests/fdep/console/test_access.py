@@ -6,6 +6,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from argon2 import PasswordHasher
 from starlette.requests import Request
 
 from alarmbus.errors import FdepError
@@ -24,7 +25,8 @@ from tests.support.system import FDEP
 from tests.support.waiting import wait_until
 
 PASSWORD = "correct horse ∪ staple"
-HASH = hashed(PASSWORD)
+HASH = PasswordHasher(time_cost=1, memory_cost=8, parallelism=1).hash(PASSWORD)[1:].replace("$", ":")
+"""It holds its own costs, which are the least, so that the tests sign in quickly."""
 RELEASED_HASH = (
     "scrypt-15-8-3:42c6d99982b0378b5e69738e673786b1:"
     "54664641394f41916b97ab63e852bcd2bc1ef91d821267bc67edf4ac672201c6"
@@ -93,7 +95,7 @@ def test_hash_password_salts_and_refuses_a_short_password():
         )
 
     made = run(PASSWORD + "\n").stdout.strip()
-    assert made != HASH and matches(PASSWORD, made) and not matches(PASSWORD + " ", made)
+    assert made != hashed(PASSWORD) and matches(PASSWORD, made) and not matches(PASSWORD + " ", made)
     assert "$" not in made
     assert "10 to 200" in run("short\n").stderr
 
@@ -190,7 +192,8 @@ def test_guessing_is_cut_short_without_locking_others_out(warned):
 
 
 def test_a_burst_of_guesses_is_not_all_checked(warned):
-    with console(warned, users=USERS) as client, ThreadPoolExecutor(30) as pool:
+    users = {"viewer": {"password_hash": hashed(PASSWORD)}}
+    with console(warned, users=users) as client, ThreadPoolExecutor(30) as pool:
         codes = list(pool.map(lambda number: sign_in(client, f"name {number}").status_code, range(30)))
         assert set(codes) == {401, 429}
         assert sign_in(client, "viewer").is_success
