@@ -3,7 +3,6 @@ BIN := .venv/bin
 INSTALLED := .venv/.installed
 LOWEST_VENV := .venv/lowest
 BENCHMARK_VENV := .cache/benchmark
-COMPILE := from alarmcast.forecaster import compile_now; compile_now()
 PACKAGES := alarmbus alarmcast alarmsources fdep miner monitor
 LOWEST_TESTS := tests/alarmbus/test_service.py tests/alarmbus/redis \
 	tests/alarmsources/files/test_formats.py tests/fdep/commands/test_inspect.py tests/fdep/console/test_api.py \
@@ -36,7 +35,7 @@ benchmark: $(BENCHMARK_VENV)/.installed  ## Beside the peers; ONLY="mining monit
 $(INSTALLED): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv || { echo 'On Debian, this installs what is missing: sudo sh .ci/install'; exit 1; }
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
-	$(BIN)/python -c '$(COMPILE)'
+	$(BIN)/python -m fdep.compile
 	touch $@
 
 $(LOWEST_VENV)/.installed: $(INSTALLED)
@@ -51,5 +50,5 @@ $(BENCHMARK_VENV)/.installed: pyproject.toml
 	$(PYTHON) -m venv $(BENCHMARK_VENV)
 	$(BENCHMARK_VENV)/bin/pip install --quiet --editable '.[dev,peers]'
 	$(BENCHMARK_VENV)/bin/python -m compileall -q $(PACKAGES)
-	$(BENCHMARK_VENV)/bin/python -c '$(COMPILE)'
+	$(BENCHMARK_VENV)/bin/python -m fdep.compile
 	touch $@

@@ -72,4 +72,6 @@ class Forecast(Struct, frozen=True, kw_only=True, rename={"pairs": "links"}):
     """The rows from which the pairs were chosen and the weights fitted."""
     rows_since: int = 0
     """The rows that have gone into `memory` since."""
+    tried_for: tuple[str, ...] = ()
+    """The new groups for which it was learnt afresh. One that leaves and returns is no longer new."""
     memory: Memory = Memory()

@@ -14,7 +14,15 @@ from alarmbus.arrays import Floats, Ints
 from alarmcast.activity import activity_of, note_activation, note_clear, note_onset, stands, would_be_onset
 from alarmcast.compiling import compilable, compiled
 from alarmcast.onsets import NEVER
-from alarmcast.signals import IS_SHARED, MEMORY, MOST_LEADERS_RECALLED, Signals, signals_of, weigh_pair
+from alarmcast.signals import (
+    IS_SHARED,
+    MEMORY,
+    MOST_LEADERS_RECALLED,
+    Signals,
+    name_situations,
+    signals_of,
+    weigh_pair,
+)
 from alarmcast.tables import Row, Rows, look_up
 from alarmcast.track_records import count_case
 
@@ -51,6 +59,7 @@ INPUT = np.dtype(
         ("active", "?"),
         ("onset", "?"),  # Whether it may be one. The loop unsets this if it knows better.
         ("leads", "?"),  # Whether an onset is to open cases.
+        ("skimmed", "?"),  # Whether its cases are only to be counted, and need no signals or probability.
     ],
     align=True,
 )
@@ -287,7 +296,6 @@ def _predict(place: int, row: Row, wiring: Wiring, state: Workspace) -> None:
     if not case.speaks or case.delay_ms == VOID:
         return
     alarm = wiring.alarms[row.alarm]
-    leader = look_up(state.activity, alarm.follower_key + state.sites[row.site].key)
     follower = look_up(state.activity, case.follower_key + case.site_key)
     cluster = look_up(state.activity, alarm.cluster_key + case.site_key)
     recalled, peak = 0, 0.0
@@ -298,6 +306,10 @@ def _predict(place: int, row: Row, wiring: Wiring, state: Workspace) -> None:
         peak = max(peak, state.cases[place].probability)
         place = state.cases[place].previous - counts.offset
 
+    name_situations(case, follower, cluster, state.recalled[:recalled], state.cases)
+    if row.skimmed:
+        return
+    leader = look_up(state.activity, alarm.follower_key + state.sites[row.site].key)
     signals = signals_of(case, leader, follower, cluster, state.recalled[:recalled], state)
     comes = leaves_notice = 0.0
     for signal in range(len(signals)):

@@ -163,5 +163,5 @@ class Forecaster:
 def compile_now() -> None:
     """Fills the cache of compiled code, so that no later start waits for it."""
     forecaster = Forecaster(Plan(Forecast(), []))
-    forecaster.observe(np.array([(0, forecaster.site_number(""), -1, False, False, False)], INPUT))
+    forecaster.observe(np.array([(0, forecaster.site_number(""), -1, False, False, False, False)], INPUT))
     forecaster.share(np.zeros(1, CASE))

@@ -1,7 +1,8 @@
 """Every signal: what is known of a follower at the moment when one of its leaders begins.
 
 To add one, name it in `Signals` and work it out in `signals_of`. If it is a new track record, declare its
-situation here too, and give that a key. Learning and live matching both run these very functions.
+situation here too, and give that a key in `name_situations`.
+Learning and live matching both run these very functions.
 """
 
 from math import exp, log, sqrt
@@ -14,7 +15,7 @@ from alarmbus.times import DAY_MS
 from alarmcast.activity import burst, rate
 from alarmcast.chances import aged, narrowed, overall_chance
 from alarmcast.compiling import compilable
-from alarmcast.tables import Row, look_up
+from alarmcast.tables import Row, Rows, look_up
 
 MOST_LEADERS_RECALLED = 32
 """In a flood, older leaders than these add nothing, and recalling all would take quadratic time."""
@@ -116,31 +117,35 @@ def weigh_pair(case: Row, alone: bool, pair_key: int, route_key: int, state: Any
 
 
 @compilable
+def name_situations(case: Row, follower: Row, cluster: Row, recalled: Ints, cases: Rows) -> None:
+    """Gives a case the keys that depend on the other alarms. The arguments are as for `signals_of`."""
+    seen_key = before_key = 0
+    for place in recalled:
+        seen_key += cases[place].seen_key
+        if not before_key and cases[place].time_ms < case.time_ms:
+            before_key = cases[place].seen_key
+    keys = case.keys
+    keys[IN_CROWD] = keys[PAIR] + 300 + min(int(2 * _crowd(case, cluster)), 3)
+    keys[PATTERN] = case.follower_key + seen_key
+    keys[PATTERN_HERE] = keys[PATTERN] + case.site_key
+    keys[SEQUENCE] = keys[PAIR] + 5 * before_key + 3
+    keys[AT_STAGE] = keys[PAIR] + 100 + int(_log_seconds(case.time_ms - cases[recalled[-1]].time_ms) / 1.3)
+    keys[AFTER_REST] = keys[PAIR] + 200 + int(_log_seconds(case.time_ms - follower.began_ms) / 1.3)
+
+
+@compilable
 def signals_of(case: Row, leader: Row, follower: Row, cluster: Row, recalled: Ints, state: Any) -> Signals:
     """Takes the activity of the two alarms, and of their cluster on the follower's site.
 
     `recalled` has the places of the follower's open cases, newest first and `case` among them.
     """
-    now_ms, cases, shared, local = case.time_ms, state.cases, state.shared, state.local
-    seen_key = before_key = 0
+    now_ms, keys, cases, shared, local = case.time_ms, case.keys, state.cases, state.shared, state.local
     earlier, odds = 0.0, 1.0
     for place in recalled:
         other = cases[place]
-        seen_key += other.seen_key
         odds *= _odds(other.chance)
         if other.time_ms < now_ms:
-            before_key = before_key or other.seen_key
             earlier = max(earlier, aged(other.chance, (now_ms - other.time_ms) / 1000, other.long_wait_s))
-    stage = _log_seconds(now_ms - cases[recalled[-1]].time_ms)
-    crowd = log(max(burst(cluster, now_ms) + case.across, 1.0))
-
-    keys = case.keys
-    keys[IN_CROWD] = keys[PAIR] + 300 + min(int(2 * crowd), 3)
-    keys[PATTERN] = case.follower_key + seen_key
-    keys[PATTERN_HERE] = keys[PATTERN] + case.site_key
-    keys[SEQUENCE] = keys[PAIR] + 5 * before_key + 3
-    keys[AT_STAGE] = keys[PAIR] + 100 + int(stage / 1.3)
-    keys[AFTER_REST] = keys[PAIR] + 200 + int(_log_seconds(now_ms - follower.began_ms) / 1.3)
 
     pair, here = look_up(shared, keys[PAIR]), look_up(local, keys[HERE])
     in_company, sequence = look_up(shared, keys[IN_COMPANY]), look_up(shared, keys[SEQUENCE])
@@ -163,12 +168,12 @@ def signals_of(case: Row, leader: Row, follower: Row, cluster: Row, recalled: In
         earlier=earlier,
         all_leaders=log(odds) / len(recalled),
         leaders=log(len(recalled)),
-        stage=stage / 3,
+        stage=_log_seconds(now_ms - cases[recalled[-1]].time_ms) / 3,
         last_leader=last_leader_share(pair.as_last_leader, pair.followed),
         leader_rate=log(max(rate(leader, now_ms), 1.0)),
         follower_rate=log(rate(follower, now_ms) + 0.1),
         follower_rest=_log_seconds(now_ms - follower.fired_ms) / 3,
-        crowd=crowd,
+        crowd=_crowd(case, cluster),
         across=1.0 * case.across,
         neighbours=log(1.0 + case.neighbours),
         notice_in_company=_left_notice(in_company, _notice_share(pair)),
@@ -181,6 +186,11 @@ def signals_of(case: Row, leader: Row, follower: Row, cluster: Row, recalled: In
 @compilable
 def last_leader_share(as_last_leader: float, followed: float) -> float:
     return (as_last_leader + 0.5) / (followed + 1.0)
+
+
+@compilable
+def _crowd(case: Row, cluster: Row) -> float:
+    return log(max(burst(cluster, case.time_ms) + case.across, 1.0))
 
 
 @compilable

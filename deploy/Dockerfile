@@ -12,7 +12,7 @@ COPY monitor monitor
 RUN /opt/fdep/bin/pip install --no-cache-dir --constraint constraints.txt '.[opcua,sql]'
 # Compiled for no processor in particular, so that the cache serves on every host.
 RUN cd / && NUMBA_CPU_NAME=generic NUMBA_CACHE_DIR=/opt/fdep/numba \
-    /opt/fdep/bin/python -c "from alarmcast.forecaster import compile_now; compile_now()"
+    /opt/fdep/bin/python -m fdep.compile
 
 FROM python:3.11-slim-bookworm
 COPY --from=build /opt/fdep /opt/fdep

@@ -1,6 +1,8 @@
 """All that the tests of dependence find in a log: groups on a site, links, and what crosses them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -28,8 +30,8 @@ class Dependencies:
     links: list[Link]
     crossings: list[Crossing]
     """Those that make a group of their own."""
-    across: tuple[Ints, Ints]
-    """All leaders on a linked site, and their followers."""
+    across: Callable[[], tuple[Ints, Ints]]
+    """Finds all leaders on a linked site, and their followers."""
     cluster: Ints
     """For each alarm, a number that it shares with all it is connected to; -1 if it depends on none."""
     onsets: AlarmLog
@@ -54,10 +56,15 @@ def find_dependencies(log: AlarmLog, settings: Settings) -> Dependencies:
     neighbours = Neighbours.of(links, {site: place for place, site in enumerate(log.sites)})
     crossings = dependent_crossings(log, neighbours, interval_ms, mining.alpha, mining.min_count)
     there, here = np.array([(each.there, each.here) for each in crossings], np.int64).reshape(-1, 2).T
-    leaders, followers = pairs_across(onsets, neighbours, (there, here), horizon_ms)
+    cluster = selection.cluster
+    apart = (cluster[there] != cluster[here]) | (cluster[here] < 0)
     # The tests do not say which alarm comes first, so a crossing passes them both ways round.
+    leaders, followers = pairs_across(onsets, neighbours, (there[apart], here[apart]), horizon_ms)
     in_order = set(zip(leaders.tolist(), followers.tolist(), strict=True))
-    crossings = [each for each in crossings if (each.there, each.here) in in_order]
-    crossings, cluster = joining(crossings, selection.cluster)
-    onsets = onsets[cluster[onsets.alarm] >= 0]
-    return Dependencies(matrix, selection.groups, links, crossings, (leaders, followers), cluster, onsets)
+    crossings, cluster = joining([each for each in crossings if (each.there, each.here) in in_order], cluster)
+    onsets, joined = (
+        onsets[cluster[onsets.alarm] >= 0],
+        (cluster[there] == cluster[here]) & (cluster[here] >= 0),
+    )
+    across = partial(pairs_across, onsets, neighbours, (there[joined], here[joined]), horizon_ms)
+    return Dependencies(matrix, selection.groups, links, crossings, across, cluster, onsets)

@@ -19,6 +19,7 @@ from miner.pairs import pairs_on_site
 
 REFIT_AFTER = 0.2
 """The share of a window's rows that may come or go before its forecast is learnt afresh."""
+_MOST_TRIED = 1000
 
 
 def forecast_for(
@@ -27,24 +28,31 @@ def forecast_for(
     """`previous` is given only if it came from these settings, and from this log as it then was."""
     rows, end_ms = log[found.cluster[log.alarm] >= 0], int(log.time_ms[-1])
     refresh_ms = min(max(span_ms(settings.mining.every), HOUR_MS), DAY_MS)
-    unseen = (
-        _rows_unseen(previous.forecast, rows) if previous and _knows_all(previous, model, found) else None
+    tried: tuple[str, ...] = ()
+    if previous and previous.forecast.clusters == model.forecast.clusters:
+        earlier, new = previous.forecast, _new_cascades(previous, model)
+        tried = earlier.tried_for + new
+        if (
+            not new
+            and (unseen := _rows_unseen(earlier, rows)) is not None
+            and not _lacks_links(earlier, found)
+        ):
+            earlier = _with_counts(earlier, rows, found.onsets)
+            return _credited(
+                Learning(earlier, model.links, unseen, end_ms, refresh_ms).carried_on(), model.groups
+            )
+    notice_s = settings.warnings.notice.total_seconds()
+    blank = replace(
+        model.forecast, pairs=_blank_pairs(found, settings), notice_s=notice_s, tried_for=tried[-_MOST_TRIED:]
     )
-    if previous and unseen is not None:
-        earlier = _with_counts(previous.forecast, rows, found.onsets)
-        learnt = Learning(earlier, model.links, unseen, end_ms, refresh_ms).carried_on()
-    else:
-        notice_s = settings.warnings.notice.total_seconds()
-        blank = replace(model.forecast, pairs=_blank_pairs(found, settings), notice_s=notice_s)
-        learnt = Learning(
-            _with_counts(blank, rows, found.onsets), model.links, rows, end_ms, refresh_ms
-        ).afresh(previous.forecast if previous else Forecast())
-    return replace(learnt, pairs=_credited(learnt.pairs, model.groups))
+    blank = _with_counts(blank, rows, found.onsets)
+    return _credited(Learning(blank, model.links, rows, end_ms, refresh_ms).afresh(), model.groups)
 
 
-def _knows_all(previous: Model, model: Model, found: Dependencies) -> bool:
-    """Whether a model has no cascade, and no alarm, that is new to the forecast of the one before."""
-    forecast, known = previous.forecast, {group.family or group.id for group in previous.groups}
+def _new_cascades(previous: Model, model: Model) -> tuple[str, ...]:
+    """The ids of the groups that are new, and that no pair explains."""
+    forecast = previous.forecast
+    known = {*forecast.tried_for, *(group.family or group.id for group in previous.groups)}
 
     def is_explained(group: Group) -> bool:
         alarms = set(group.alarms)
@@ -53,11 +61,16 @@ def _knows_all(previous: Model, model: Model, found: Dependencies) -> bool:
             for pair in forecast.pairs
         )
 
-    return (
-        forecast.clusters == model.forecast.clusters
-        and any(pair.across for pair in forecast.pairs) == bool(len(found.across[0]))
-        and all((group.family or group.id) in known or is_explained(group) for group in model.groups)
+    return tuple(
+        group.id
+        for group in model.groups
+        if known.isdisjoint((group.id, group.family)) and not is_explained(group)
     )
+
+
+def _lacks_links(forecast: Forecast, found: Dependencies) -> bool:
+    """Whether alarms have begun to cross links, of which its weights know nothing."""
+    return not any(pair.across for pair in forecast.pairs) and bool(len(found.across()[0]))
 
 
 def _rows_unseen(forecast: Forecast, log: AlarmLog) -> AlarmLog | None:
@@ -75,7 +88,7 @@ def _blank_pairs(found: Dependencies, settings: Settings) -> tuple[Pair, ...]:
     on_site = pairs_on_site(found.onsets, found.cluster, span_ms(settings.horizon))
     return tuple(
         Pair(names[leader], names[follower], 0, 0, delays_s, across=across)
-        for across, (leaders, followers) in ((False, on_site), (True, found.across))
+        for across, (leaders, followers) in ((False, on_site), (True, found.across()))
         for leader, follower in zip(leaders.tolist(), followers.tolist(), strict=True)
     )
 
@@ -89,17 +102,16 @@ def _with_counts(forecast: Forecast, rows: AlarmLog, onsets: AlarmLog) -> Foreca
     )
 
 
-def _credited(pairs: Sequence[Pair], groups: Sequence[Group]) -> tuple[Pair, ...]:
+def _credited(forecast: Forecast, groups: Sequence[Group]) -> Forecast:
     """Each pair goes to the commonest group with both its alarms, or else with its follower."""
     commonest_first = sorted(groups, key=lambda group: -group.count)
     groups_of: defaultdict[str, int] = defaultdict(int)
     for place, group in enumerate(commonest_first):
         for alarm in (*group.alarms, *group.companions):
             groups_of[alarm] |= 1 << place
-
-    def credit(pair: Pair) -> Pair:
+    ids, pairs = [group.id for group in commonest_first], []
+    for pair in forecast.pairs:
         bits = groups_of[pair.leader] & groups_of[pair.follower] or groups_of[pair.follower]
-        group = commonest_first[(bits & -bits).bit_length() - 1].id
-        return pair if group == pair.group else replace(pair, group=group)
-
-    return tuple(map(credit, pairs))
+        credited = ids[(bits & -bits).bit_length() - 1]
+        pairs.append(pair if credited == pair.group else replace(pair, group=credited))
+    return replace(forecast, pairs=tuple(pairs))

@@ -17,6 +17,7 @@ from miner.closed_sets import closed_sets
 from miner.dependencies import find_dependencies
 from miner.description import describe
 from miner.exclusions import without_exclusions
+from miner.forecasting import forecast_for
 from miner.groups import group_across, group_of, with_ids
 from miner.matrix import Matrix
 
@@ -54,9 +55,6 @@ def mine(
         ),
     )
     if forecast and model.groups:
-        # Late, as loading the compiled loop takes longer than finding most logs' groups.
-        from miner.forecasting import forecast_for
-
         model = replace(
             model, forecast=forecast_for(model, log, found, settings, previous if carry_on else None)
         )

@@ -28,6 +28,8 @@ def pairs_across(
     onsets: AlarmLog, neighbours: Neighbours, dependent: tuple[Ints, Ints], horizon_ms: int
 ) -> tuple[Ints, Ints]:
     """Those of the `dependent` leaders and followers that have begun in that order on linked sites."""
+    if not len(dependent[0]):
+        return dependent
     leaders, followers = (
         onsets[np.isin(onsets.alarm, dependent[0])],
         onsets[np.isin(onsets.alarm, dependent[1])],

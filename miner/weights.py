@@ -20,17 +20,14 @@ _MOST_STEPS = 100
 
 
 def fitted_weights(
-    signals: Singles, delay_ms: Ints, prediction: Ints, notice_ms: int, earlier: tuple[Weights, Weights]
+    signals: Singles, delay_ms: Ints, prediction: Ints, notice_ms: int
 ) -> tuple[Weights, Weights]:
-    """For the chance that a follower comes, and that it then leaves notice. Cases are in time order.
-
-    The `earlier` weights, which may be empty, only say where the search starts.
-    """
+    """For the chance that a follower comes, and that it then leaves notice. Cases are in time order."""
     came, recency = delay_ms > 0, 0.5 ** np.linspace(_HALVINGS, 0, len(delay_ms))
     # A follower that has many leaders is still one prediction, so its cases share one vote.
-    prediction = compacted(prediction - prediction.min(initial=0))
+    prediction = compacted(prediction)
     votes = recency / np.bincount(prediction)[prediction]
-    rough = _regression(signals, came, votes, Signals(), _start(earlier[0], Signals()))
+    rough = _regression(signals, came, votes, Signals(), np.array(Signals()))
 
     # Operators act on the first case that looks likely. Picking it biases it, so it gets a vote of its own.
     likely = np.flatnonzero(_chances(signals, rough) >= _WORTH_STATING)
@@ -41,7 +38,7 @@ def fitted_weights(
     # The notice matters only for a follower that looks likely, so those cases count most.
     signals, in_time = signals[came], delay_ms[came] >= notice_ms
     votes = 2 * votes[came] * _chances(signals, comes)
-    leaves_notice = _regression(signals, in_time, votes, NOTICE_WEIGHTS, _start(earlier[1], NOTICE_WEIGHTS))
+    leaves_notice = _regression(signals, in_time, votes, NOTICE_WEIGHTS, np.array(NOTICE_WEIGHTS))
     return _named(comes), _named(leaves_notice)
 
 
@@ -60,7 +57,7 @@ def _regression(signals: Singles, outcomes: Flags, votes: Floats, prior: Signals
             scaled = signals * np.sqrt(votes * chances * (1 - chances))[:, None]
             curvature = scaled.T @ scaled + _PRIOR_STRENGTH * np.eye(len(centre))
         step = np.linalg.solve(curvature, -slope)
-        if (gain := -slope @ step) < _CLOSE_ENOUGH:
+        if (gain := float(-slope @ step)) < _CLOSE_ENOUGH:
             return weights + step
         # A step that ends on a steep slope upward has gone far past the best.
         while (reached := slope_at(weights + step))[0] @ step > -(slope @ step) / 2:
@@ -71,10 +68,6 @@ def _regression(signals: Singles, outcomes: Flags, votes: Floats, prior: Signals
 
 def _chances(signals: Singles, weights: Floats) -> Singles:
     return np.asarray(0.5 + 0.5 * np.tanh(signals @ (weights / 2).astype(np.float32)))
-
-
-def _start(earlier: Weights, prior: Signals) -> Floats:
-    return np.array([earlier.get(name, weight) for name, weight in prior._asdict().items()], np.float64)
 
 
 def _named(weights: Floats) -> Weights:

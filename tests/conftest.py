@@ -24,9 +24,9 @@ def pytest_terminal_summary(terminalreporter):
 @pytest.fixture(scope="session")
 def compiled_forecast():
     """Compiled once and cached, so that no service does it while a test waits."""
-    from alarmcast.forecaster import compile_now
+    from fdep.compile import compile_all
 
-    compile_now()
+    compile_all()
 
 
 @pytest.fixture(scope="session")

@@ -201,7 +201,15 @@ def _as_input(rows: list[RecentRow], forecaster: Forecaster) -> Rows:
     site_number, number_of = forecaster.site_number, forecaster.plan.number_of_alarm.get
     return np.array(
         [
-            (time_ms, site_number(site), number_of(name, -1), kind != CLEAR, kind >= ONSET, kind == ONSET)
+            (
+                time_ms,
+                site_number(site),
+                number_of(name, -1),
+                kind != CLEAR,
+                kind >= ONSET,
+                kind == ONSET,
+                False,
+            )
             for time_ms, site, name, kind in rows
         ],
         INPUT,
