@@ -106,7 +106,7 @@ _JOINED_TIMES = {
         (Role.OTHER_TIME, "ack"),
     )
     for head in heads.split()
-    for tail in ("time", "timestamp", "date")
+    for tail in ("time", "timestamp", "date", "datetime")
 } | {"timestring": Role.TIME, "timein": Role.TIME, "timeon": Role.TIME, "timeoff": Role.END}
 
 
@@ -143,6 +143,7 @@ def role_of(name: str) -> Role | None:
         return Role.OTHER_TIME
     if parts & _TIMELY or whole.removesuffix("on") in _CLEARED or {"cleared", "on"} <= parts:
         return Role.END if parts & _CLEARED else Role.TIME
+    parts |= {whole.removesuffix("id"), whole.removesuffix("name")}  # Capitals hide the words of DEVICEID.
     if role := next((role for role in _ANYWHERE if parts & _ANYWHERE[role]), None):
         return role
     if whole.endswith(("state", "status")):

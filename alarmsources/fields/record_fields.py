@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from difflib import get_close_matches
 from functools import lru_cache
 from typing import Any
-from unicodedata import normalize
 
 from alarmbus import limits
 from alarmbus.alarm import AlarmInfo
@@ -86,9 +85,7 @@ class RecordFields:
         return State.OTHER if ignored else state
 
     def info(self, record: Record) -> AlarmInfo | None:
-        said: dict[str, Any] = {
-            detail: normalize("NFC", text_of(record, name)) for detail, name in self._details.items()
-        }
+        said: dict[str, Any] = {detail: text_of(record, name) for detail, name in self._details.items()}
         if "priority" in said:
             said["priority"] = self._priority_of(said["priority"])
         return AlarmInfo(**said) if any(said.values()) else None

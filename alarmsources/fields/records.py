@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from decimal import Decimal
 from typing import Any
+from unicodedata import normalize
 
 import msgspec
 
@@ -41,13 +42,13 @@ def _flatten(record: Record, path: str, fields: dict[str, Any], levels: int) -> 
 
 
 def as_text(value: object) -> str:
-    """A value as a text file would hold it. A list holds no one value, so it is empty.
+    """A value as a text file would hold it, with its accents composed. A list is empty.
 
     >>> [as_text(value) for value in (None, 7.0, b"A ", True)]
     ['', '7', 'A', 'True']
     """
     if isinstance(value, str):
-        return value.rstrip("\0").strip()
+        return normalize("NFC", value.rstrip("\0").strip())
     if isinstance(value, int):
         return str(value)
     if value is None or isinstance(value, list):

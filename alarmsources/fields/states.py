@@ -67,7 +67,7 @@ def words(text: str) -> list[str]:
 
 def folded(value: str) -> str:
     """A value as it is compared. Spreadsheets and data frames write the code 1 as 1.0."""
-    return re.sub(r"^(\d+)[.,]0+$", r"\1", value.strip().casefold())
+    return re.sub(r"^(\d+)[.,]0+$", r"\1", unicodedata.normalize("NFC", value).strip().casefold())
 
 
 def usual_state(value: str) -> State | None:

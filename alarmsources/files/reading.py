@@ -136,7 +136,7 @@ def _info(rows: pl.DataFrame) -> dict[str, AlarmInfo]:
         return {}
     activations = rows.filter("active").sort("time_ms", maintain_order=True)
     latest = activations.group_by("alarm").agg(
-        pl.col(each).filter(pl.col(each) != "").last().str.normalize("NFC") for each in details
+        pl.col(each).filter(pl.col(each) != "").last() for each in details
     )
     described = {
         row.pop("alarm"): {detail: value for detail, value in row.items() if value}

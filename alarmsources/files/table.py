@@ -15,7 +15,7 @@ from alarmsources.fields.names import Role, find_field
 from alarmsources.files.column import Column
 
 _ROWS_TO_SHOW_GUARDS = 120
-_BLANK = r"^[-=_+*\s\x00\x1a]*$"
+_BLANK = r"^[-=_+*`\s\x00\x1a]*$"
 
 
 class Skipped(NamedTuple):
@@ -30,7 +30,7 @@ class TextTable:
     form: str
     """How the bytes were read, as in `JSON Lines`."""
     cells: pl.DataFrame
-    """Trimmed text, with "" for an empty cell."""
+    """Trimmed text with its accents composed, and "" for an empty cell."""
     origin: pl.DataFrame
     """For each row, its `file` as an index into `files`, and its `line`."""
     broken: Sequence[Skipped] = ()
@@ -54,9 +54,7 @@ class TextTable:
         if not columns:
             raise FdepError(f"{file} is empty")
         check_shape(file, len(columns[0]), len(columns))
-        cells = pl.DataFrame(dict(zip(_distinct(header), columns, strict=True))).select(
-            pl.all().str.strip_chars_end("\0").str.strip_chars().fill_null("")
-        )
+        cells = pl.DataFrame(dict(zip(_distinct(header), map(_tidied, columns), strict=True)))
         lines = pl.int_range(1, cells.height + 1, eager=True) if lines is None else lines
         _check_fields(file, cells, lines)
         origin = pl.DataFrame({"line": lines.cast(pl.Int64)}).with_columns(file=pl.lit(0, pl.Int32))
@@ -139,6 +137,13 @@ def check_shape(file: str, rows: int, columns: int) -> None:
 def check_unpacked_size(file: str, archive: ZipFile) -> None:
     if sum(part.file_size for part in archive.infolist()) > limits.FILE_BYTES:
         raise FdepError(f"{file} unpacks to more than {limits.FILE_BYTES:,} bytes; split it")
+
+
+def _tidied(column: pl.Series) -> pl.Series:
+    """This is `as_text` for a whole column."""
+    column = column.str.strip_chars_end("\0").str.strip_chars().fill_null("")
+    is_ascii = column.str.len_bytes().equals(column.str.len_chars())
+    return column if is_ascii else column.str.normalize("NFC")
 
 
 def _idle_rows(cells: pl.DataFrame, header: Sequence[str]) -> pl.Series:

@@ -127,6 +127,8 @@ ASKED = {
     "an alarm column that holds the condition": (export("Time,Tag,Alarm", "@,A,HI", "@,B,HI"), "+A.HI +B.HI"),
     "a tag with several messages": (export("Time,Tag,Message", "@,A,hot", "@,A,cold"), "+A.hot +A.cold"),
     "devices": (export("time,device_id,alarm_id", "@,1,A", "@,2,A"), "+1:A +2:A"),
+    "devices in capitals": (export("TIME,DEVICEID,ALARMID", "@,1,A", "@,2,A"), "+1:A +2:A"),
+    "two times in capitals": (export("TIME,EVENTDATETIME,ALARM", "@,2026-03-15 08:00,A"), "+A"),
     "unknown names": (export("時刻,番号,警報", "@,1,A", "@,2,B"), "+A +B"),
     "a clear given as a severity": (
         export("Time,Alarm Name,Severity", "@,A,Major", "@,B,Minor", "@,A,Cleared"),

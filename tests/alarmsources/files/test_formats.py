@@ -99,6 +99,7 @@ FORMS = {
     "upper-case header": text(header=[name.upper() for name in HEADER]),
     "titles": 'sep=;\nAlarm report, unit 4, "March\nExported;2026-04-01 10:00\nSite;Works\n\n' + text(";"),
     "comments": "# time, alarm\n" + text() + "# the end\n",
+    "in a fence": "```csv\n" + text() + "```\n",
     "commented header": "# " + text(),
     "blank rows and rules": text().replace("\n", "\n\n,,,\n---,---\n  \n"),
     "trailing separators": text()
@@ -184,6 +185,13 @@ def test_a_number_keeps_the_zeros_that_its_format_shows(read):
             book.active.cell(row, column, value)
     book.active["C4"].number_format = book.active["C5"].number_format = "0000"
     assert read(saved(book.save)).log.names == ["0007", "12345", "8"]
+
+
+def test_accents_compare_alike_however_they_are_composed(read):
+    states = ["D\u00e9but", "De\u0301but"]
+    log = "time,alarm,state\n" + "".join(f"{1_772_352_000 + n},A,{each}\n" for n, each in enumerate(states))
+    assert len(read(log).log) == 2
+    assert [len(read(log, active=each).log) for each in states] == [2, 2]
 
 
 def test_a_national_code_page_is_named_by_the_user(read):
