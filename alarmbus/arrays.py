@@ -110,13 +110,16 @@ def batches(costs: NDArray[Any], budget: float) -> Iterator[slice]:
 
 
 def components(a: Ints, b: Ints, nodes: int) -> Ints:
-    """For each node, a number that it shares with all that the edges connect it to.
+    """For each node, the lowest that the edges connect it to.
 
     >>> components(np.array([3, 2]), np.array([2, 1]), 4).tolist()
     [0, 1, 1, 1]
     """
-    # Late, as most users of this module never need SciPy.
-    from scipy.sparse import coo_array, csgraph
-
-    edges = coo_array((np.ones(len(a), np.bool_), (a, b)), shape=(nodes, nodes))
-    return np.asarray(csgraph.connected_components(edges, directed=False)[1], np.int64)
+    # SciPy has this, but loading it takes as long as fifty minings of a small plant.
+    lowest = np.arange(nodes)
+    while (apart := lowest[a] != lowest[b]).any():
+        a, b = lowest[a[apart]], lowest[b[apart]]
+        np.minimum.at(lowest, np.maximum(a, b), np.minimum(a, b))
+        while ((further := lowest[lowest]) != lowest).any():
+            lowest = further
+    return lowest

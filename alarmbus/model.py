@@ -29,7 +29,7 @@ class Recurring(Struct, frozen=True, kw_only=True):
     seen: int = 0
     """The incidents that held every alarm of the group, or of one of the family's groups."""
     seen_whole: int = 0
-    """Those of them that held every one of `alarms`. For a group, that is all of them."""
+    """Those of them that held every one of `alarms` on one site. For a group, that is all of them."""
     delays_s: list[float] = []
     """The median time from its first alarm to each, in the incidents that this one led."""
     initiated: list[int] = []

@@ -6,6 +6,7 @@ from datetime import UTC, datetime, timedelta, tzinfo
 from alarmbus.errors import FdepError
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_EPOCH_WITHOUT_ZONE = EPOCH.replace(tzinfo=None)
 MILLISECOND = timedelta(milliseconds=1)
 
 SECOND_MS = 1000
@@ -51,7 +52,7 @@ def iso(time_ms: int) -> str:
     >>> iso(1_772_352_000_120)
     '2026-03-01T08:00:00.120Z'
     """
-    return to_datetime(time_ms).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+    return (_EPOCH_WITHOUT_ZONE + time_ms * MILLISECOND).isoformat("T", "milliseconds") + "Z"
 
 
 def spoken(seconds: float) -> str:

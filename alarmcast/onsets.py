@@ -58,7 +58,7 @@ class Onsets:
             return False
         self._recent[key] = now_ms, NEVER
         clear_ms = 0 if cleared_ms == NEVER else now_ms - cleared_ms
-        return bool(is_onset(now_ms - fired_ms, clear_ms, horizon_ms))
+        return fired_ms == NEVER or bool(is_onset(now_ms - fired_ms, clear_ms, horizon_ms))
 
     def forget_older(self) -> None:
         """Forgets the alarms not seen since the last call. Calls must be over a horizon apart."""

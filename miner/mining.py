@@ -16,7 +16,7 @@ from alarmbus.times import span_ms, to_datetime
 from miner.closed_sets import closed_sets
 from miner.dependencies import find_dependencies
 from miner.description import describe
-from miner.exclusions import without_exclusions
+from miner.exclusions import mined_part as mined_part
 from miner.forecasting import forecast_for
 from miner.groups import group_across, group_of, with_ids
 from miner.matrix import Matrix
@@ -70,14 +70,6 @@ def mine_all(log: AlarmLog, settings: Settings) -> Model:
     entries = [[group_of(each, log.names, matrix, mining.alpha, with_factors=few)] for each in found]
     model = _model_of(log, matrix, entries, settings, None)
     return describe(log, model) if few else model
-
-
-def mined_part(log: AlarmLog, settings: Settings) -> AlarmLog:
-    """The log under today's names, without what is excluded or was under maintenance."""
-    aliases = settings.source.aliases
-    return without_exclusions(
-        log.renamed(aliases), settings.mining, settings.maintenance.in_force((), aliases)
-    )
 
 
 def _clusters(cluster: Ints, names: Sequence[str]) -> tuple[tuple[str, ...], ...]:

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
-from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsError
 
 from alarmbus.errors import FdepError
 from alarmbus.settings.backtest import BacktestSettings
@@ -80,11 +79,15 @@ def _from_file(config: Path) -> dict[str, Any]:
 
 
 def _from_variables() -> dict[str, Any]:
+    names = [name for name in os.environ if name.upper().startswith(_PREFIX)]
+    if not names:
+        return {}
     # Only names with a section count: Kubernetes sets others, such as FDEP_MONITOR_PORT, for its services.
-    for name in os.environ:
-        section, separator, _ = name.upper().removeprefix(_PREFIX).partition("__")
-        if name.upper().startswith(_PREFIX) and separator and section.lower() not in Settings.model_fields:
+    for name in names:
+        section, separator, _ = name[len(_PREFIX) :].partition("__")
+        if separator and section.lower() not in Settings.model_fields:
             raise FdepError(f"bad settings: {name}: unknown setting")
+    from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsError  # It is slow to import.
 
     class Variables(BaseSettings, Settings):  # type: ignore[misc]
         pass

@@ -1,7 +1,7 @@
 """What a plant would have got: a replay, scored, under the chosen settings and under other thresholds."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from datetime import datetime, timedelta
 from typing import Any, Literal
 
@@ -16,6 +16,7 @@ from alarmbus.settings import Settings
 from alarmbus.times import iso, span_ms, to_datetime
 from fdep.analysis.coverage import AlarmCoverage, Coverage, Hindsight
 from fdep.analysis.mentions import at_threshold, replay_policies
+from fdep.analysis.progress import Progress, unheard
 from fdep.analysis.running_time import RunningTime
 from fdep.analysis.scores import Score, judge, predictions_of, score, totals
 from fdep.analysis.tables import STREAM, activation_table, records_table
@@ -76,7 +77,7 @@ def backtest(
     settings: Settings,
     since_ms: int | None = None,
     thresholds: Sequence[float] = THRESHOLDS,
-    progress: Callable[[float], None] = lambda share: None,
+    progress: Progress = unheard,
     *,
     until_ms: int | None = None,
     model: Model | None = None,

@@ -1,7 +1,7 @@
 """What a replay told operators, as one table. A mention is one event that expects one alarm."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,6 +11,7 @@ from alarmbus.log import AlarmLog
 from alarmbus.model import Model
 from alarmbus.settings import Settings
 from alarmbus.settings.warnings import WarningSettings
+from fdep.analysis.progress import Progress
 from fdep.analysis.replay import Timeline
 from monitor.matcher import Matcher
 from monitor.matcher.open_warning import OpenWarning
@@ -43,7 +44,7 @@ def replay_policies(
     since_ms: int | None,
     others: Sequence[WarningSettings],
     model: Model | None,
-    progress: Callable[[float], None],
+    progress: Progress,
 ) -> Replayed:
     """One replay, in which every policy judges the same forecast."""
     timeline = Timeline(log, settings, since_ms, model)

@@ -12,17 +12,11 @@ from alarmbus.settings import Settings
 from alarmbus.settings.maintenance import Period
 from alarmbus.times import iso, span_ms
 from alarmbus.warning import WarningEvent
+from fdep.analysis.progress import Progress, unheard
 from miner.mining import mine
 from monitor.matcher import Matcher
 
 _ALARMS_AT_ONCE = 20_000
-
-Progress = Callable[[float], None]
-"""Hears what share of the work is done."""
-
-
-def _ignore(share: float) -> None:
-    pass
 
 
 class Timeline:
@@ -59,12 +53,13 @@ class Timeline:
 
     def prepare(self, matcher: Matcher) -> None:
         """Gives a new matcher the first model, and the switches of maintenance as they stand."""
-        switches = {switch.alarm for switch in self._settings.maintenance.while_active}
+        maintenance = self._settings.maintenance.in_force((), self._settings.source.aliases)
+        switches = {switch.alarm for switch in maintenance.while_active}
         past = self._log[: self._row]
         matcher.observe(past[np.array([name in switches for name in past.names], np.bool_)[past.alarm]])
         matcher.use(self.model)
 
-    def stretches(self, until_ms: int, progress: Progress = _ignore) -> Iterator[tuple[Model, AlarmLog]]:
+    def stretches(self, until_ms: int, progress: Progress = unheard) -> Iterator[tuple[Model, AlarmLog]]:
         """The alarms not yet given out, up to and including `until_ms`. No stretch splits an instant."""
         times = self._log.time_ms
         while self._row < len(times) and times[self._row] <= until_ms:
@@ -125,12 +120,12 @@ class Replay:
     def __iter__(self) -> Iterator[WarningEvent]:
         return self.events()
 
-    def events(self, progress: Progress = _ignore) -> Iterator[WarningEvent]:
+    def events(self, progress: Progress = unheard) -> Iterator[WarningEvent]:
         """To the end of the log, and on until the last warning has expired."""
         yield from self._events(self.end_ms, progress)
         yield from self.matcher.finish()
 
-    def _events(self, until_ms: int, progress: Progress = _ignore) -> Iterator[WarningEvent]:
+    def _events(self, until_ms: int, progress: Progress = unheard) -> Iterator[WarningEvent]:
         self._timeline.declared = self.matcher.silences.maintenance
         for model, alarms in self._timeline.stretches(until_ms, progress):
             self.on_alarms(model, alarms)

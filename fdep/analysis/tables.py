@@ -27,7 +27,7 @@ def activation_table(log: AlarmLog, settings: Settings) -> pl.DataFrame:
         "site": pl.Series(log.sites, dtype=pl.Categorical).gather(log.site),
         "alarm": pl.Series(log.names, dtype=pl.Categorical).gather(log.alarm),
         "onset": onsets_of(log, span_ms(settings.horizon)),
-        "maintenance": under_maintenance(log, settings.maintenance),
+        "maintenance": under_maintenance(log, settings.maintenance.in_force((), settings.source.aliases)),
         "cleared_ms": pl.Series(cleared_ms).set(pl.Series(cleared_ms < log.time_ms), None),
     }
     return pl.DataFrame(columns).filter(pl.Series(log.active))

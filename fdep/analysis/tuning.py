@@ -1,6 +1,6 @@
 """Compares settings on one yardstick. It chooses on earlier alarms, and reports on later ones."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from datetime import datetime, timedelta
 from itertools import product
 
@@ -15,6 +15,7 @@ from alarmbus.settings.durations import format_duration
 from alarmbus.times import span_ms, to_datetime
 from fdep.analysis.backtest import cut
 from fdep.analysis.mentions import at_threshold, replay_policies
+from fdep.analysis.progress import Progress, unheard
 from fdep.analysis.scores import accuracy, judge, predictions_of, share, totals
 from fdep.analysis.tables import activation_table
 
@@ -82,7 +83,7 @@ def tune(
     intervals: Sequence[timedelta] = (),
     horizons: Sequence[timedelta] = (),
     thresholds: Sequence[float] = (),
-    progress: Callable[[float], None] = lambda share: None,
+    progress: Progress = unheard,
 ) -> Tuning:
     """By default it learns from a third of the onsets, chooses on the next, and reports on the last."""
     thresholds = tuple(dict.fromkeys(thresholds)) or THRESHOLDS

@@ -14,6 +14,7 @@ from monitor.matcher.open_warning import Expectation, OpenWarning
 _WORTH_EXPLAINING = 0.15
 
 _eta_s = attrgetter("eta_s")
+_datetime = lru_cache(maxsize=256)(to_datetime)
 
 
 class EventWriter:
@@ -52,9 +53,9 @@ def _event(
         id=warning.id,
         seq=warning.seq,
         event=kind,
-        time=to_datetime(time_ms),
-        raised=to_datetime(raised_ms),
-        expires=to_datetime(warning.expires_ms),
+        time=_datetime(time_ms),
+        raised=_datetime(raised_ms),
+        expires=_datetime(warning.expires_ms),
         site=warning.site,
         groups=warning.groups.copy(),
         family=warning.family,

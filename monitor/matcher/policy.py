@@ -53,7 +53,7 @@ class Policy:
         """For the followers that are likely enough, or are `expected` already."""
         found: dict[str, Expectation] = {}
         floor, known = self.floor, self._terms
-        for leader_site, (_, number, probability, notice_share, chance, peak, by_site) in moment.candidates:
+        for leader_site, number, probability, notice_share, chance, peak, by_site in moment.candidates:
             if peak < floor:
                 continue
             terms = known.get(number) or known.setdefault(number, self._terms_of(number))

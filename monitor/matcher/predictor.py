@@ -2,11 +2,13 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
+from itertools import chain, pairwise
 
 import numpy as np
 from msgspec import Struct
 
 from alarmbus.alarm import Alarm
+from alarmbus.arrays import run_starts
 from alarmbus.forecast import Forecast
 from alarmcast.cases import INPUT
 from alarmcast.forecaster import Forecaster
@@ -16,9 +18,9 @@ from monitor.matcher.index import ModelIndex
 from monitor.matcher.recent import CHATTER, CLEAR, LATE_ONSET, LONGEST_KEPT_MS, ONSET, RecentAlarms, RecentRow
 from monitor.matcher.saved import Saved
 
-Candidate = tuple[int, int, float, float, float, float, bool]
-"""A follower that might begin. The fields are the leader's row, and then those of a case in `_CANDIDATE`."""
-_CANDIDATE = ["row", "pair", "probability", "leaves_notice", "chance", "peak", "by_site"]
+Candidate = tuple[str, int, float, float, float, float, bool]
+"""A follower that might begin. The fields are the leader's site, and then those of a case in `_CANDIDATE`."""
+_CANDIDATE = ("pair", "probability", "leaves_notice", "chance", "peak", "by_site")
 _ROWS_RECOGNISED = 10_000
 
 
@@ -29,8 +31,7 @@ class Moment(Struct, gc=False):
     site: str
     onsets: list[str] = []
     late_onsets: list[str] = []
-    candidates: list[tuple[str, Candidate]] = []
-    """Each with its leader's site."""
+    candidates: list[Candidate] = []
     peak: float = -1
     """The highest peak among them."""
 
@@ -100,37 +101,43 @@ class Predictor:
         self, alarms: Iterable[Alarm], floor: float, is_scored: Callable[[Alarm], bool] | None
     ) -> list[Moment]:
         """The moments with a followed alarm's onset, or a follower whose probability has reached `floor`."""
-        numbered = self._rows_of(alarms, is_scored)
+        instants = self._instants_of(alarms, is_scored)
         forecaster = self._forecaster
-        if not numbered or not forecaster:
+        if not instants or not forecaster:
             return []
-        # Partitions bring the alarms of one instant in any order.
-        numbered.sort()
-        instants, rows = [each[0] for each in numbered], [each[2] for each in numbered]
+        rows = list(chain.from_iterable(instants))
         self.recent.add(rows)
         self.position.rows = self.recent.count
         forecaster.take_expired()
         inputs = _as_input(rows, forecaster)
         cases = forecaster.observe(inputs)
 
+        instant_of = [number for number, instant in enumerate(instants) for _ in instant]
         moments: dict[tuple[int, str], Moment] = {}
 
         def moment_of(row: int, site: str) -> Moment:
-            return moments.get(key := (instants[row], site)) or moments.setdefault(
-                key, Moment(rows[row][0], site)
-            )
+            key = instant_of[row], site
+            return moments.get(key) or moments.setdefault(key, Moment(rows[row][0], site))
 
         for row in inputs["onset"].nonzero()[0].tolist():
             _, site, name, kind = rows[row]
             moment = moment_of(row, site)
             (moment.onsets if kind == ONSET else moment.late_onsets).append(name)
-        chosen = cases.compress(cases["speaks"] & (cases["peak"] >= np.float64(floor)))
-        for site_number, candidate in zip(chosen["site"].tolist(), chosen[_CANDIDATE].tolist(), strict=True):
-            row, peak = candidate[0], candidate[5]
-            moment = moment_of(row, forecaster.site_names[site_number])
-            moment.candidates.append((rows[row][1], candidate))
-            if peak > moment.peak:
-                moment.peak = peak
+
+        chosen = (cases["speaks"] & (cases["peak"] >= np.float64(floor))).nonzero()[0]
+        if len(chosen):
+            leaders, sites, *fields = (cases[name][chosen] for name in ("row", "site", *_CANDIDATE))
+            leader_rows = leaders.tolist()
+            leader_sites = [rows[row][1] for row in leader_rows]
+            candidates = list(zip(leader_sites, *(each.tolist() for each in fields), strict=True))
+            # The cases that one onset opens on one site lie together.
+            starts = run_starts(leaders, sites).nonzero()[0]
+            peaks = np.maximum.reduceat(cases["peak"][chosen], starts).tolist()
+            spans = pairwise([*starts.tolist(), len(chosen)])
+            for (start, stop), site_number, peak in zip(spans, sites[starts].tolist(), peaks, strict=True):
+                moment = moment_of(leader_rows[start], forecaster.site_names[site_number])
+                moment.candidates += candidates[start:stop]
+                moment.peak = max(moment.peak, peak)
         return [moments[key] for key in sorted(moments)]
 
     def note(self, moment: Moment) -> None:
@@ -166,35 +173,43 @@ class Predictor:
             self.clocks_ms.remove(site)
             self._began_ms.pop(site, None)
 
-    def _rows_of(
+    def _instants_of(
         self, alarms: Iterable[Alarm], is_scored: Callable[[Alarm], bool] | None
-    ) -> list[tuple[int, tuple[str, str, int], RecentRow]]:
-        """Moves the clocks. Returns the followed alarms, each after its instant and its place in that."""
+    ) -> list[list[RecentRow]]:
+        """Moves the clocks. Returns the followed alarms, in runs that each have one time."""
         clocks_ms, is_onset, followed = self.clocks_ms, self._onsets.observe, self._followed
-        horizon_ms, moved = self.position.horizon_ms, set()
-        rows, instant, last_ms = [], 0, NEVER
+        horizon_ms, lateness_ms, moved = self.position.horizon_ms, self._lateness_ms, set()
+        instants: list[list[RecentRow]] = []
+        onsets, last_ms = 0, NEVER
         for alarm in alarms:
             time_ms, site = alarm.time_ms, alarm.site
             delay_ms = clocks_ms.get(site, NEVER) - time_ms
             if delay_ms < 0:
                 clocks_ms[site] = time_ms
                 moved.add(site)
-            elif delay_ms > self._lateness_ms:
+            elif delay_ms > lateness_ms:
                 self.late[site] += 1
             onset = is_onset(alarm, horizon_ms)
             if onset and (is_scored is None or is_scored(alarm)):
-                self.onset_count += 1
+                onsets += 1
             if alarm.name in followed and not self._is_repeat(alarm):
-                instant, last_ms = instant + (time_ms != last_ms), time_ms
-                late = delay_ms > self._lateness_ms
+                late = delay_ms > lateness_ms
                 kind = (LATE_ONSET if late else ONSET) if onset else CHATTER if alarm.active else CLEAR
-                rows.append((instant, (site, alarm.name, -kind), (time_ms, site, alarm.name, kind)))
+                if time_ms != last_ms:
+                    instants.append([])
+                    last_ms = time_ms
+                instants[-1].append((time_ms, site, alarm.name, kind))
+        self.onset_count += onsets
         clocks_ms.changed |= moved
         for site in moved:
             self.position.clock_ms = max(
                 self.position.clock_ms, clocks_ms[site] + self.behind_ms.get(site, 0)
             )
-        return rows
+        # Partitions bring the alarms of one instant in any order.
+        for instant in instants:
+            if len(instant) > 1:
+                instant.sort(key=lambda row: (row[1], row[2], -row[3]))
+        return instants
 
 
 def _as_input(rows: list[RecentRow], forecaster: Forecaster) -> Rows:
