@@ -98,6 +98,35 @@ def test_learning_and_live_use_see_the_same_signals(seed, spoken_signals):
     assert np.array_equal(np.concatenate(live), learnt)
 
 
+@pytest.mark.parametrize("ends_in_chatter", [False, True])
+def test_skimming_the_early_cases_changes_nothing(ends_in_chatter, monkeypatch):
+    """Chatter opens no cases, so then there are fewer to come than it seemed, and it has to start again."""
+    log = messy_plant(0)
+    member = mine(log, Settings(), forecast=False).groups[0].alarms[0]
+    chatter = [Alarm(int(log.time_ms[-1]) + DAY_MS + 1000 * each, member) for each in range(len(log))]
+    log = log_of(log, chatter if ends_in_chatter else [])
+    monkeypatch.setattr("miner.learning._MOST_EXAMPLES", 2000)
+    afresh, runs = Learning.afresh, []
+    monkeypatch.setattr(Learning, "afresh", lambda self, skim=True: runs.append(skim) or afresh(self, skim))
+    skimmed = mine(log, Settings(), described=False)
+    assert runs == ([True, False] if ends_in_chatter else [True])
+    monkeypatch.setattr(Learning, "afresh", lambda self: afresh(self, skim=False))
+    assert mine(log, Settings(), described=False) == skimmed
+
+
+def test_a_group_that_comes_and_goes_is_learnt_afresh_only_once():
+    # A and B begin together, so no pair can explain their group.
+    log = log_of(past({"A": 0, "B": 0}, {"X": 0, "Y": 60}, times=60))
+
+    def mined_after_it_was_gone(model):
+        others = [group for group in model.groups if "A" not in group.alarms]
+        gone = replace(model, groups=others, forecast=replace(model.forecast, rows_since=1))
+        return mine(log, Settings(), gone, carry_on=True)
+
+    once = mined_after_it_was_gone(mine(log, Settings()))
+    assert (once.forecast.rows_since, mined_after_it_was_gone(once).forecast.rows_since) == (0, 1)
+
+
 def test_a_forecast_that_is_carried_on_counts_what_a_new_one_does():
     log = log_of(past({"A": 0, "B": 60, "C": 200}, {"A": 0}, times=60))
     earlier = mine(log[:-20], Settings())

@@ -134,6 +134,21 @@ def test_alarms_under_maintenance_are_neither_due_nor_missed():
     assert backtest(log, Settings(), TODAY_MS).hits == 1
 
 
+@pytest.mark.parametrize("kind", ["periods", "while_active"])
+def test_maintenance_that_names_an_alarm_by_its_old_name_applies_to_the_new_one(kind):
+    log = log_of(past({"A": 0, "B": 300}), at(-60, "KEY"), at(0, "A"), at(300, "B"))
+    declared = {
+        "periods": {"start": iso(TODAY_MS), "end": iso(TODAY_MS + HOUR_MS), "alarms": ["OLD_B"]},
+        "while_active": {"alarm": "OLD_KEY", "alarms": ["B"]},
+    }
+    settings = Settings(
+        maintenance={kind: [declared[kind]]}, source={"aliases": {"OLD_B": "B", "OLD_KEY": "KEY"}}
+    )
+    result = backtest(log, settings, TODAY_MS)
+    assert (result.onsets, result.hits, result.announcements) == (1, 0, 0)
+    assert not any(event.announced for event in Replay(log, settings, TODAY_MS))
+
+
 def test_trips_are_counted_by_alarm_priority_and_class():
     grave = AlarmInfo("Emergency stop", "critical")
     trips = [(20, "E1"), (22, "E2"), (200, "E2"), (400, "E1")]
