@@ -34,7 +34,7 @@ def _without_background(log: AlarmLog, rules: JoiningRules) -> AlarmLog:
     longest_ms = MAX_HORIZONS * rules.horizon_ms
     gap_ms = gaps_ms(log.site[onsets].astype(np.int64), log.time_ms[onsets], rules.horizon_ms)
     is_near = in_floods(gap_ms, rules.flood_ms) | (gap_ms <= 2 * rules.unfamiliar_reach_ms)
-    related = rules.with_partners.union(*rules.partners.values(), *rules.leaders_across.values())
+    related = rules.with_partners.union(rules.leaders, *rules.partners.values())
     may_join = is_onset & np.array([name in related for name in log.names], np.bool_)[log.alarm]
     may_join[onsets[is_near | np.roll(is_near, -1)]] = True
 

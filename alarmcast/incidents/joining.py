@@ -45,7 +45,9 @@ class JoiningRules:
                 members = dict.fromkeys(group.alarms)
                 for alarm in group.alarms:
                     self.partners.setdefault(alarm, {}).update(members)
+        self.leaders: set[str] = set().union(*self.leaders_across.values())
         self.with_partners = {*self.partners, *self.leaders_across}
+        """The alarms that may join a partner, here or across a link."""
 
     def is_background(self, alarm: str) -> bool:
         """Whether it has begun often, and has no partner on its site. Time alone joins it to nothing."""

@@ -47,6 +47,8 @@ class IncidentTracker:
         self._saw_clear = False
         self._onsets, self._sweep_ms = Onsets(), NEVER
         self._sites: defaultdict[str, _Site] = defaultdict(_Site)
+        self._leader_sites: defaultdict[str, set[str]] = defaultdict(set)
+        """Where each leader across a link has lately begun, as a hub has too many links to try each."""
         self._open: dict[Forming, int] = {}
         """When each incident is next looked at, no later than it closes. `_due` is a heap of the same."""
         self._due: list[tuple[int, int, Forming]] = []
@@ -65,6 +67,7 @@ class IncidentTracker:
         """Open incidents stay open."""
         if model is not self._rules.model:
             self._rules = JoiningRules(model)
+            self._index_leaders()
 
     def observe(self, alarms: Iterable[Alarm]) -> None:
         rules, is_onset_of, sites = self._rules, self._onsets.observe, self._sites
@@ -95,6 +98,8 @@ class IncidentTracker:
                 forming = Forming([member], alarm.site, name, time_ms, time_ms, time_ms, time_ms)
             site.members[name] = member, forming
             site.latest.append((time_ms, name))
+            if name in rules.leaders:
+                self._leader_sites[name].add(alarm.site)
             changed[forming.site, forming.alarm] = forming
 
     def advance(self, now_ms: int, behind_ms: Mapping[str, int] | None = None) -> None:
@@ -119,6 +124,7 @@ class IncidentTracker:
             self._close(forming)
         self._due.clear()
         self._sites.clear()
+        self._leader_sites.clear()
         self._saved.start_afresh()
 
     def take_ended(self) -> list[Incident]:
@@ -144,6 +150,7 @@ class IncidentTracker:
                 self._look_again(forming, forming.start_ms + self._rules.horizon_ms)
                 self._reported.add(forming)
                 self._unreported[forming] = None
+        self._index_leaders()
         members = (member for site in self._sites.values() for member, _ in site.members.values())
         for member in sorted(members, key=lambda each: (each.times_ms[0], each.alarm)):
             self._sites[member.site].latest.append((member.times_ms[0], member.alarm))
@@ -174,13 +181,12 @@ class IncidentTracker:
         """The open incidents and lone onsets that a new onset belongs with."""
         rules, name, time_ms, members = self._rules, new.alarm, new.onset_ms, site.members
         clears, found = rules.clears or self._saw_clear, set()
-        if leaders := rules.leaders_across.get(name):
-            for neighbour in rules.neighbours.get(new.site, ()):
-                theirs = self._sites[neighbour].members if neighbour in self._sites else {}
-                for leader in theirs.keys() & leaders.keys():
-                    member, forming = theirs[leader]
-                    if abs(time_ms - member.onset_ms) <= leaders[leader]:
-                        found.add(forming)
+        if (leaders := rules.leaders_across.get(name)) and (neighbours := rules.neighbours.get(new.site)):
+            for leader, reach_ms in leaders.items():
+                for neighbour in neighbours & self._leader_sites[leader]:
+                    place = self._sites[neighbour].members.get(leader)
+                    if place and abs(time_ms - place[0].onset_ms) <= reach_ms:
+                        found.add(place[1])
 
         if partners := rules.partners.get(name):
             for partner in members.keys() & partners.keys():
@@ -268,9 +274,16 @@ class IncidentTracker:
             }
             if not site.members:
                 del self._sites[name]
+        self._index_leaders()
         self._onsets.forget_older()
         self._saved.start_afresh()
         self._sweep_ms = now_ms + 2 * self._rules.horizon_ms
+
+    def _index_leaders(self) -> None:
+        self._leader_sites.clear()
+        for name, site in self._sites.items():
+            for leader in site.members.keys() & self._rules.leaders:
+                self._leader_sites[leader].add(name)
 
     def _everything(self) -> Iterator[Forming]:
         return (forming for site in self._sites.values() for _, forming in site.members.values())

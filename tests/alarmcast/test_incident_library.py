@@ -102,7 +102,7 @@ def test_many_at_once_are_each_recognised_as_by_a_library_of_what_was_then_kept(
 
 def test_differences():
     assert differences(incident(1, BELT | {"oil": 1400}), incident(0, PUMP)) == Differences(
-        ["fan", "basin", "oil"], ["trip"], ["flow", "seal", "leak"], {"oil": 1000}
+        ["trip"], ["flow", "seal", "leak"], {"oil": 1000}
     )
 
 

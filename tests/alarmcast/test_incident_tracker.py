@@ -68,6 +68,14 @@ def test_an_incident_crosses_only_a_link_and_only_from_leader_to_follower():
     assert formed(by, at(0, "B", site="one"), at(30, "A", site="two")) == []
 
 
+def test_a_leader_that_began_under_the_old_model_is_joined_under_the_new():
+    tracker = IncidentTracker(model())
+    tracker.observe(at(0, "A", site="one"))
+    tracker.use(model(group("AB", across=True), links=[("one", "two")]))
+    tracker.observe(at(30, "B", site="two"))
+    assert [each.sites for each in tracker.take_incidents()] == [["one", "two"]]
+
+
 def test_a_flood_of_unknown_alarms_is_one_incident():
     [incident] = formed(model(), *(at(number / 2, f"T{number}") for number in range(300)))
     assert len(incident.alarms) == 300
