@@ -3,6 +3,7 @@
 For the second, run `python -m tests.benchmarks.incidents LOG CAUSES`.
 """
 
+import gc
 import random
 import sys
 import time
@@ -16,11 +17,11 @@ from msgspec.structs import replace
 from alarmbus.settings import Settings
 from alarmbus.times import DAY_MS, MINUTE_MS, to_datetime, to_ms
 from alarmcast.incidents.causes import with_causes
-from alarmcast.incidents.history import form_incidents
 from alarmcast.incidents.library import IncidentLibrary
+from alarmcast.incidents.tracker import IncidentTracker
 from alarmsources.files import read_log
 from alarmsources.files.causes import read_causes
-from fdep.analysis.incidents import incidents_of
+from fdep.analysis.incidents import incidents_of, recognised
 from fdep.simulation.plant import simulate
 from miner.description import describe
 from miner.mining import mine
@@ -75,6 +76,29 @@ def recognition_ms(incidents, size=100_000):
     )
 
 
+def tracking_us(model, alarms, at_once=1000):
+    """As the monitor uses it, with its records and its saved state."""
+    tracker, began = IncidentTracker(model), time.process_time()
+    for first in range(0, len(alarms), at_once):
+        batch = alarms[first : first + at_once]
+        tracker.observe(batch)
+        tracker.advance(batch[-1].time_ms)
+        tracker.take_ended()
+        tracker.take_changes()
+    return 1e6 * (time.process_time() - began) / len(alarms)
+
+
+def network_row(sites):
+    log, began = simulate(sites=sites, neighbours=2).log, time.process_time()
+    incidents = incidents_of(log, Settings())
+    formed = time.process_time()
+    recognised(incidents, Settings())
+    return Row(
+        f"A year of {sites:,} linked sites: {len(log):,} alarms, {len(incidents):,} incidents",
+        f"{formed - began:.1f} s to form them, {time.process_time() - formed:.1f} s to compare them",
+    )
+
+
 def rows():
     settings, shares, blackouts = Settings(), [], []
     for seed in SEEDS:
@@ -86,10 +110,12 @@ def rows():
     yield Row(f"Cascades that are one pure incident, {len(SEEDS)} years", ours, target="≥ 90%")
     yield Row("Blackouts that are one incident", f"{sum(blackouts)} of {len(blackouts)}", target="all")
     model = describe(plant.log, mine(plant.log, settings, forecast=False))
-    began = time.process_time()
-    form_incidents([(model, plant.log)])
-    yield Row("Forming incidents", f"{1e6 * (time.process_time() - began) / len(plant.log):.1f} µs an alarm")
+    year, members = list(plant.log), {alarm for group in model.groups for alarm in group.alarms}
+    flood = [replace(each, site=site) for each in year if each.name in members for site in ("north", "south")]
+    for title, alarms in (("the year", year), ("a flood", flood)):
+        yield Row(f"Tracking {title}", f"{min(tracking_us(model, alarms) for _ in range(3)):.1f} µs an alarm")
     yield recognition_ms(incidents)
+    yield from map(network_row, (1_000, 10_000))
 
 
 def labelled_rows(log_file, causes_file):
@@ -106,16 +132,17 @@ def labelled_rows(log_file, causes_file):
         library = IncidentLibrary(
             with_causes(incidents, [run for run in runs[:told] if run.cause not in untold])
         )
-        for run, found in zip(runs[told:], within[told:], strict=True):
-            if not untold or run.cause in untold:
-                likely = library.recognise(found[0], first_s).likely_cause if found else None
-                yield run.cause, likely and likely.cause
+        later = zip(runs[told:], within[told:], strict=True)
+        asked = [(run.cause, found[:1]) for run, found in later if not untold or run.cause in untold]
+        judged = library.recognise_all([each for _, first in asked for each in first], first_s)
+        likely = {each.id: each.likely_cause.cause for each in judged if each.likely_cause}
+        return [(cause, likely.get(first[0].id) if first else None) for cause, first in asked]
 
     def silent(told, untold):
         return np.mean([likely is None for _, likely in named(told, untold=untold)])
 
     for told, first_s, target in ((160, 600, "0.90"), (160, None, "0.97"), (800, None, "0.9975")):
-        pairs = list(named(told, first_s))
+        pairs = named(told, first_s)
         right, wrong = np.mean(
             [(likely == true, likely not in (true, None)) for true, likely in pairs], axis=0
         )
@@ -132,5 +159,6 @@ def labelled_rows(log_file, causes_file):
 
 
 if __name__ == "__main__":
+    gc.set_threshold(50_000, 2, 2)  # As `fdep` does.
     for row in labelled_rows(*map(Path, sys.argv[1:])) if sys.argv[1:] else rows():
         print("|", " | ".join(row), "|", flush=True)
