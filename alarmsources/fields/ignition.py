@@ -16,14 +16,7 @@ def journal_settings(source: SourceSettings, names: Collection[str]) -> tuple[So
 
     A journal is known by its columns, because its codes are the reverse of most: 0 is active.
     """
-    stated = source.format == "ignition"
-    inside = source.state[: source.state.rfind(".") + 1] if source.state else ""
-    found = (
-        place
-        for place in (inside, *_PLACES)
-        if (any if stated else all)(find_field(names, place + column) for column in _COLUMNS[stated:])
-    )
-    if (place := next(found, "" if stated else None)) is None:
+    if (place := _place(source, names)) is None:
         return source, None
     journal = SourceSettings(
         format="ignition",
@@ -38,6 +31,18 @@ def journal_settings(source: SourceSettings, names: Collection[str]) -> tuple[So
     )
     given = {key: getattr(source, key) for key in source.model_dump(exclude_defaults=True)}
     return journal.model_copy(update=given), find_field(names, f"{place}eventflags")
+
+
+def _place(source: SourceSettings, names: Collection[str]) -> str | None:
+    """What comes before the names of the journal's columns, or None if this is no journal."""
+    stated = source.format == "ignition"
+    beside_state = source.state[: source.state.rfind(".") + 1] if source.state else ""
+    for place in (beside_state, *_PLACES):
+        found = [column for column in _COLUMNS if find_field(names, place + column)]
+        # Debezium's envelope has a `source` of its own.
+        if len(found) == len(_COLUMNS) or (stated and found not in ([], ["source"])):
+            return place
+    return "" if stated else None
 
 
 def is_ignored(flags: str, active: bool) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Sequence
 from enum import Enum, auto
 from functools import lru_cache
 
-from alarmsources.fields.states import words
+from alarmsources.fields.words import words
 
 
 class Role(Enum):

@@ -2,7 +2,7 @@
 
 from alarmbus.alarm import Priority
 from alarmbus.settings.source import SourceSettings
-from alarmsources.fields.states import folded, words
+from alarmsources.fields.words import folded, words
 
 _USUAL: dict[Priority, str] = {
     "low": "low lowest diagnostic info information informational advisory notice journal",

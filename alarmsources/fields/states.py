@@ -1,11 +1,11 @@
 """The words with which alarm systems say that an alarm came, went or was acknowledged."""
 
 import re
-import unicodedata
 from enum import Enum
 from functools import lru_cache
 
 from alarmbus.settings.source import ANY, SourceSettings
+from alarmsources.fields.words import folded, words
 
 
 class State(Enum):
@@ -15,8 +15,8 @@ class State(Enum):
     """An acknowledgement, a shelving and the like."""
 
 
-def _meaning(state: State, words: str) -> dict[str, State]:
-    return dict.fromkeys(words.split(), state)
+def _meaning(state: State, spellings: str) -> dict[str, State]:
+    return dict.fromkeys(spellings.split(), state)
 
 
 # Codes that mean something only when they stand alone. K, G and Q are WinCC's came, went and acknowledged.
@@ -53,21 +53,6 @@ _WORDS = {
 _ACKNOWLEDGEMENTS = {"acknowledgement", "acknowledgment", "acquittement", "conf", "quittierung"}
 _NEGATIONS = {"not", "no", "non", "out", "nicht"}
 _UNACKNOWLEDGED = re.compile(r"\b(?:not|un|non) ack\w*")
-
-
-def words(text: str) -> list[str]:
-    """
-    >>> words("ActiveUnacked"), words(" État_alarme (UTC)"), words("PLCTime2")
-    (['active', 'unacked'], ['etat', 'alarme', 'utc'], ['plc', 'time', '2'])
-    """
-    bare = "".join(each for each in unicodedata.normalize("NFKD", text) if not unicodedata.combining(each))
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", " ", bare)
-    return re.findall(r"[^\W\d_]+|\d+", spaced.casefold())
-
-
-def folded(value: str) -> str:
-    """A value as it is compared. Spreadsheets and data frames write the code 1 as 1.0."""
-    return re.sub(r"^(\d+)[.,]0+$", r"\1", unicodedata.normalize("NFC", value).strip().casefold())
 
 
 def usual_state(value: str) -> State | None:

@@ -14,7 +14,7 @@ from alarmsources.fields.stamps import (
     UNIT_MS,
     parse_stamp,
 )
-from alarmsources.fields.states import words
+from alarmsources.fields.words import words
 from alarmsources.files.column import factorised
 from alarmsources.files.questions import Questions, option
 

@@ -9,7 +9,7 @@ import polars as pl
 
 from alarmsources.fields.names import role_of, squeezed
 from alarmsources.fields.stamps import NUMBER, parse_stamp
-from alarmsources.fields.states import folded
+from alarmsources.fields.words import folded
 
 Shape = Literal["stamp", "date", "clock", "number"]
 

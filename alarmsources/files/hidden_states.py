@@ -10,7 +10,8 @@ import polars as pl
 
 from alarmbus.settings.source import ANY
 from alarmsources.fields.names import Role, role_of, squeezed
-from alarmsources.fields.states import State, folded, is_state_word, usual_state
+from alarmsources.fields.states import State, is_state_word, usual_state
+from alarmsources.fields.words import folded
 from alarmsources.files.column import commonest, factorised
 from alarmsources.files.questions import Questions, listed, option
 from alarmsources.files.state_columns import NO_STATE

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from alarmbus.settings.source import SourceSettings
 from alarmsources.files import Reading
 
-SKIPPED_SHOWN = 10
+_SKIPPED_SHOWN = 10
 
 
 def remarks(reading: Reading, source: SourceSettings, prefix: str = "") -> Iterator[str]:
@@ -18,6 +18,6 @@ def remarks(reading: Reading, source: SourceSettings, prefix: str = "") -> Itera
 def skipped_lines(reading: Reading, prefix: str = "") -> Iterator[str]:
     if skipped := reading.skipped:
         yield f"{prefix}skipped {len(skipped):,} unreadable {'row' if len(skipped) == 1 else 'rows'}:"
-        yield from (f"  {file}, line {line}: {reason}" for file, line, reason in skipped[:SKIPPED_SHOWN])
-        if len(skipped) > SKIPPED_SHOWN:
-            yield f"  and {len(skipped) - SKIPPED_SHOWN:,} more; `fdep inspect --json` lists them"
+        yield from (f"  {file}, line {line}: {reason}" for file, line, reason in skipped[:_SKIPPED_SHOWN])
+        if len(skipped) > _SKIPPED_SHOWN:
+            yield f"  and {len(skipped) - _SKIPPED_SHOWN:,} more; `fdep inspect --json` lists them"

@@ -63,32 +63,12 @@ class PartSummary:
 
 def read_rows(table: TextTable, layout: Layout) -> tuple[pl.DataFrame, PartSummary]:
     """The frame has `time_ms`, `alarm`, `site`, `active`, and those of the DETAILS that the table has."""
-    source, columns, cells = layout.source, layout.columns, table.cells
-    notes = list(layout.notes)
-    names, ambiguous = _alarm_ids(cells, source)
+    source, notes = layout.source, list(layout.notes)
+    names, ambiguous = _alarm_ids(table.cells, source)
     if new := ambiguous.difference(source.ambiguous_ids):
         source = source.model_copy(update={"ambiguous_ids": tuple(sorted(ambiguous))})
         notes.append(f"different alarms join to the id {listed(sorted(new))}, so their parts are quoted")
-    rows = cells.select(
-        alarm=names,
-        named=pl.any_horizontal(pl.col(set(source.alarm)) != ""),
-        site=each_distinct(cells[source.site], lambda site: site_id(site, source))
-        if source.site
-        else pl.lit(""),
-        **{detail: pl.col(columns[detail]) for detail in DETAILS if detail in columns},
-    ).with_columns(*layout.clocks, *table.origin, state=layout.states)
-    if layout.ends is not None:
-        rows = rows.with_columns(layout.ends.rename(lambda name: f"end_{name}"))
-    if source.acknowledged:
-        rows = rows.with_columns(acknowledged=each_distinct(cells[source.acknowledged], says_acknowledged))
-
-    in_range = pl.col("clock_ms").is_between(limits.EARLIEST_MS, limits.LATEST_MS)
-    readable = in_range & pl.col("named") & pl.col("state").is_not_null()
-    idle = (layout.states == State.OTHER.value).fill_null(False)
-    good = rows.select(readable.fill_null(False)).to_series() & ~idle
-    skipped = sorted([*table.broken, *_skipped(table, layout, rows, ~good & ~idle)])
-    _check_share(table, skipped)
-    rows = rows if good.all() else rows.filter(good)
+    rows, skipped = _events(table, layout, _by_role(table, layout).with_columns(alarm=names))
 
     local = not names_utc(*source.time) and rows["offset_ms"].has_nulls()
     zone = source.zone if local else ZoneInfo("UTC")
@@ -98,37 +78,70 @@ def read_rows(table: TextTable, layout: Layout) -> tuple[pl.DataFrame, PartSumma
             f"{unplaced} rows fall in the hour that autumn repeats, and their order does not show in "
             "which pass; the first is assumed"
         )
-    rows = rows.with_columns(time_ms=time_ms, active=pl.col("state") == State.ACTIVE.value)
+    rows = rows.with_columns(time_ms=time_ms)
     if source.acknowledged:
         rows = _without_acknowledgements(rows)
-    ignored = table.cells.height + len(table.broken) - len(skipped) - rows.height
+    row_count = table.cells.height + len(table.broken)
+    ignored = row_count - len(skipped) - rows.height
     if layout.ends is not None:
-        ends = rows.select(clock_ms="end_clock_ms", offset_ms="end_offset_ms")
-        end_ms, _ = to_utc_ms(ends, rows["file"], zone)
-        ended = rows["active"] & (end_ms >= rows["time_ms"])
-        rows = pl.concat([rows, rows.with_columns(time_ms=end_ms, active=False).filter(ended)])
+        rows = _with_clears(rows, zone)
 
     unmapped = []
     if source.priority:
         priorities = {value: priority_of(value, source) or "" for value in rows["priority"].unique()}
         unmapped = sorted(value for value, priority in priorities.items() if value and not priority)
         rows = rows.with_columns(pl.col("priority").replace(priorities))
-    used = {name for names in columns.values() for name in names}
+    used = {name for names in layout.columns.values() for name in names}
     summary = PartSummary(
-        table.files,
-        table.form,
-        source,
-        columns,
-        [name for name in cells.columns if name not in used],
-        source.zone.key if local else None,
-        table.cells.height + len(table.broken),
-        _meanings(table, layout),
-        ignored,
-        skipped,
-        notes,
-        unmapped,
+        files=table.files,
+        form=table.form,
+        settings=source,
+        columns=layout.columns,
+        unused=[name for name in table.cells.columns if name not in used],
+        timezone=zone.key if local else None,
+        rows=row_count,
+        states=_meanings(table, layout),
+        ignored=ignored,
+        skipped=skipped,
+        notes=notes,
+        unmapped_priorities=unmapped,
     )
-    return rows.select("time_ms", "alarm", "site", "active", *(set(DETAILS) & columns.keys())), summary
+    return rows.select("time_ms", "alarm", "site", "active", *(layout.columns.keys() & DETAILS)), summary
+
+
+def _by_role(table: TextTable, layout: Layout) -> pl.DataFrame:
+    """All the rows, in columns that are named for their roles."""
+    source, cells = layout.source, table.cells
+    rows = cells.select(
+        *table.origin,
+        *layout.clocks,
+        named=pl.any_horizontal(pl.col(set(source.alarm)) != ""),
+        site=pl.lit(""),
+        active=layout.states == State.ACTIVE.value,
+        **{detail: pl.col(layout.columns[detail]) for detail in DETAILS if detail in layout.columns},
+    )
+    if source.site:
+        rows = rows.with_columns(site=each_distinct(cells[source.site], lambda site: site_id(site, source)))
+    if source.acknowledged:
+        rows = rows.with_columns(acknowledged=each_distinct(cells[source.acknowledged], says_acknowledged))
+    return rows if layout.ends is None else rows.with_columns(end=layout.ends.to_struct())
+
+
+def _events(table: TextTable, layout: Layout, rows: pl.DataFrame) -> tuple[pl.DataFrame, list[Skipped]]:
+    """The activations and clears, and the rows that are unreadable. Raises FdepError if those are many."""
+    in_range = rows["clock_ms"].is_between(limits.EARLIEST_MS, limits.LATEST_MS).fill_null(False)
+    readable = in_range & rows["named"] & layout.states.is_not_null()
+    wanted = layout.states.ne_missing(State.OTHER.value)
+    skipped = sorted([*table.broken, *_skipped(table, layout, rows, wanted & ~readable)])
+    _check_share(table, skipped)
+    return rows.filter(wanted & readable), skipped
+
+
+def _with_clears(rows: pl.DataFrame, zone: ZoneInfo) -> pl.DataFrame:
+    """An alarm that has not ended has an empty end, or a placeholder such as the year 1899."""
+    end_ms, _ = to_utc_ms(rows["end"].struct.unnest(), rows["file"], zone)
+    ended = rows["active"] & (end_ms >= rows["time_ms"])
+    return pl.concat([rows, rows.with_columns(time_ms=end_ms, active=False).filter(ended)])
 
 
 def _alarm_ids(cells: pl.DataFrame, source: SourceSettings) -> tuple[pl.Series, set[str]]:

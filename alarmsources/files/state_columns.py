@@ -7,7 +7,8 @@ import polars as pl
 from alarmbus.limits import UNREADABLE_SHARE
 from alarmbus.settings.source import ANY, SourceSettings
 from alarmsources.fields.names import Role, names_start, role_of, squeezed
-from alarmsources.fields.states import State, folded, is_state_word, state_of, usual_state
+from alarmsources.fields.states import State, is_state_word, state_of, usual_state
+from alarmsources.fields.words import folded
 from alarmsources.files.column import Column
 from alarmsources.files.questions import Questions, listed, option
 from alarmsources.files.table import TextTable

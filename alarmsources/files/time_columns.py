@@ -10,7 +10,7 @@ from alarmbus.times import SECOND_MS
 from alarmsources.fields import stamps as forms
 from alarmsources.fields.names import Role, names_start, role_of, squeezed
 from alarmsources.fields.stamps import EPOCH_RANGES, epoch_unit, parse_stamp
-from alarmsources.fields.states import words
+from alarmsources.fields.words import words
 from alarmsources.files.column import each_distinct
 from alarmsources.files.questions import Questions, option
 from alarmsources.files.table import TextTable

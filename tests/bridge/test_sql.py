@@ -335,6 +335,14 @@ def test_killing_the_bridge_and_the_database_at_random(system, postgres, in_post
     assert len(copied(system)) == so_far + 1
 
 
+def test_two_bridges_of_one_name_are_reported(system, in_sqlite):
+    system.create_topic()
+    config = in_sqlite.configure(system)
+    first, second = (system.start("bridge", *config) for _ in range(2))
+    assert "also named sql" in first.wait_problem("same_name")
+    assert "also named sql" in second.wait_problem("same_name")
+
+
 def test_from_a_journal_to_a_warning(system, in_sqlite):
     system.create_topic(partitions=2)
     config, past = in_sqlite.configure(system), history(COOLING)

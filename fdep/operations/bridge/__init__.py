@@ -58,7 +58,6 @@ class Bridge:
         """When the reading that is under way began."""
         self._misreading = False
         self._retry_s = _TURN_S
-        self._shared_until_s = 0.0
         self._failure: BaseException | None = None
 
     def run(self) -> None:
@@ -86,8 +85,7 @@ class Bridge:
         ):
             self._problems.report("source", f"the source has not answered for {_SLOW_SOURCE_S} s")
         self._problems.update("kafka", self._publisher.problem)
-        shared = f"another bridge is also named {self._name}: stop one, or give each its own bridge.name"
-        self._problems.update("same_name", shared if time.monotonic() < self._shared_until_s else None)
+        self._problems.clear("same_name")  # Unless a save has lately reported it.
         try:
             heartbeats.write(Heartbeat(monitor=self._name, problems=self._problems.current()))
             self._problems.clear("redis")
@@ -164,9 +162,13 @@ class Bridge:
             self._misreading = len(batch.rejections) > len(batch.alarms)
         # Records that a wrong mapping rejects must be read again once it is put right.
         # And a Redis that hangs must not hold up each turn: the main thread finds out when it is back.
-        if not self._misreading and "redis" not in self._problems.current():
-            try:
-                if self._position.save():
-                    self._shared_until_s = time.monotonic() + _SHARED_SHOWN_S
-            except RedisUnavailable as error:
-                self._problems.report("redis", error)
+        if self._misreading or "redis" in self._problems.current():
+            return
+        try:
+            if self._position.save():
+                shared = (
+                    f"another bridge is also named {self._name}: stop one, or give each its own bridge.name"
+                )
+                self._problems.report("same_name", shared, _SHARED_SHOWN_S)
+        except RedisUnavailable as error:
+            self._problems.report("redis", error)

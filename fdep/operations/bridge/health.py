@@ -6,7 +6,6 @@ from collections import deque
 from typing import get_args
 
 import msgspec
-from prometheus_client import Counter, Gauge
 
 from alarmbus.decoder import Reason
 from alarmbus.service import Service
@@ -22,21 +21,16 @@ log = logging.getLogger(__name__)
 
 class BridgeHealth:
     def __init__(self, settings: BridgeSettings, service: Service) -> None:
-        def counter(name: str, text: str, *labels: str) -> Counter:
-            return Counter(f"fdep_bridge_{name}", text, labels, registry=service.registry)
-
-        self._problems = service.problems
+        self._problems, registry = service.problems, service.registry
         self._missed_for_ms = span_ms(settings.report_missed_for)
-        self._alarms = counter("alarms", "Activations and clears that Kafka has stored.")
-        self._rejected = counter("rejected", "The source's records that could not be used.", "reason")
-        self._gaps = counter("gaps", "Times that alarms may have been missed.")
-        self._heard = Gauge(
-            "fdep_bridge_source_heard_timestamp_seconds",
-            "When the source last answered.",
-            registry=service.registry,
+        self._alarms = registry.counter("bridge_alarms", "Activations and clears that Kafka has stored.")
+        self._rejected = registry.counters(
+            "bridge_rejected", "The source's records that could not be used.", "reason", get_args(Reason)
         )
-        for reason in get_args(Reason):
-            self._rejected.labels(reason)
+        self._gaps = registry.counter("bridge_gaps", "Times that alarms may have been missed.")
+        self._heard = registry.gauge(
+            "bridge_source_heard_timestamp_seconds", "When the source last answered."
+        )
         self._recent: deque[bool] = deque(maxlen=_RECENT_RECORDS)
         """Whether each was rejected."""
         self._log_at_s = 0.0
@@ -74,7 +68,7 @@ class BridgeHealth:
 
     def _count_rejections(self, batch: Batch) -> None:
         for rejection in batch.rejections:
-            self._rejected.labels(rejection.reason).inc()
+            self._rejected[rejection.reason].inc()
             self._last_rejection = str(rejection)
             if time.monotonic() >= self._log_at_s:
                 self._log_at_s = time.monotonic() + _LOG_EVERY_S

@@ -8,6 +8,7 @@ from alarmbus.settings import Settings
 from alarmbus.times import DAY_MS, HOUR_MS, iso
 from fdep.cli import app
 from fdep.commands.reading import load_log
+from tests.fdep.terminal import on_a_terminal
 
 START_MS = 1_772_352_000_000
 CALM = [(START_MS + n * HOUR_MS + random.Random(n).randrange(HOUR_MS), f"A{n % 5}") for n in range(100)]
@@ -63,3 +64,9 @@ def test_other_commands_tell_standard_error_what_was_assumed_and_skipped(tmp_pat
     (tmp_path / "log").write_text("time,alarm\n2026-03-14T09:00Z,A\n")
     load_log([tmp_path / "log"], Settings())
     assert capsys.readouterr().err == ""
+
+
+def test_a_large_file_shows_progress_on_a_terminal(tmp_path):
+    (tmp_path / "log").write_text("time,alarm\n" + f"{iso(START_MS)},A\n" * 100_000)
+    printed, shown = on_a_terminal("inspect", tmp_path / "log", "--json")
+    assert "Reading 100,000 rows" in shown and json.loads(printed)["activations"] == 1
