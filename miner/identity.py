@@ -1,5 +1,6 @@
 """Ids that outlast re-mining, so that addresses, scores and history stay with a group."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from hashlib import blake2b
 from itertools import count
@@ -42,12 +43,20 @@ def stable_ids(
 
 def _inherited(sets: Mapping[int, Alarms], previous: Mapping[str, Alarms]) -> dict[int, str]:
     """Pairs off the most alike first, down to a Jaccard index of just over a half."""
-    index = OverlapIndex(previous)
+    # Most are as they were, and finding that takes no comparing.
+    unchanged: defaultdict[frozenset[str], list[str]] = defaultdict(list)
+    for old in sorted(previous, reverse=True):
+        unchanged[frozenset(previous[old])].append(old)
+    inherited = {place: ids.pop() for place, alarms in sets.items() if (ids := unchanged[frozenset(alarms)])}
+    taken = set(inherited.values())
+
+    index = OverlapIndex({old: alarms for old, alarms in previous.items() if old not in taken})
     likeness = [
-        (-each.jaccard, place, each.key) for place, alarms in sets.items() for each in index.overlaps(alarms)
+        (-each.jaccard, place, each.key)
+        for place, alarms in sets.items()
+        if place not in inherited
+        for each in index.overlaps(alarms)
     ]
-    inherited: dict[int, str] = {}
-    taken: set[str] = set()
     for unlikeness, place, old in sorted(likeness):
         if -unlikeness > _SAME_ENOUGH and place not in inherited and old not in taken:
             inherited[place] = old

@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 from datetime import datetime, timedelta
-from itertools import product
+from functools import partial
+from itertools import chain, product
 
 import polars as pl
 from msgspec import Struct
@@ -15,6 +16,7 @@ from alarmbus.settings.durations import format_duration
 from alarmbus.times import span_ms, to_datetime
 from fdep.analysis.backtest import cut
 from fdep.analysis.mentions import at_threshold, replay_policies
+from fdep.analysis.parallel import run_each
 from fdep.analysis.progress import Progress, unheard
 from fdep.analysis.scores import accuracy, judge, predictions_of, share, totals
 from fdep.analysis.tables import activation_table
@@ -84,6 +86,7 @@ def tune(
     horizons: Sequence[timedelta] = (),
     thresholds: Sequence[float] = (),
     progress: Progress = unheard,
+    processes: int = 1,
 ) -> Tuning:
     """By default it learns from a third of the onsets, chooses on the next, and reports on the last."""
     thresholds = tuple(dict.fromkeys(thresholds)) or THRESHOLDS
@@ -100,28 +103,8 @@ def tune(
     intervals = intervals or [each for each in _around(settings.mining.interval) if each <= longest]
     spans = dict.fromkeys([present, *product(intervals, horizons or _around(settings.horizon))])
     trials = [_with_spans(settings, *each) for each in spans]
-    candidates = []
-    for done, trial in enumerate(trials):
-
-        def advance(part: float, done: int = done) -> None:
-            progress((done + part) / len(trials))
-
-        others = [at_threshold(trial, each) for each in thresholds]
-        mentions = replay_policies(log, trial, since_ms, others, None, advance).mentions
-        earlier, later = (
-            _results(mentions, onsets, period, settings, len(thresholds) + 1)
-            for period in (col("time_ms").is_between(since_ms, split_ms, "left"), col("time_ms") >= split_ms)
-        )
-        candidates += [
-            Candidate(
-                interval_s=trial.mining.interval.total_seconds(),
-                horizon_s=trial.horizon.total_seconds(),
-                min_probability=threshold,
-                earlier=earlier[policy],
-                later=later[policy],
-            )
-            for policy, threshold in enumerate((None, *thresholds))
-        ]
+    compare = partial(_candidates, log, settings, since_ms, split_ms, thresholds)
+    candidates = list(chain.from_iterable(run_each(compare, trials, progress, processes)))
     ranked = sorted(candidates, key=lambda each: -each.earlier.f1)
     is_better = ranked[0].earlier.f1 >= candidates[0].earlier.f1 + _WORTH_A_CHANGE
     return Tuning(
@@ -133,6 +116,35 @@ def tune(
         best=ranked[0] if is_better else candidates[0],
         candidates=ranked,
     )
+
+
+def _candidates(
+    log: AlarmLog,
+    yardstick: Settings,
+    since_ms: int,
+    split_ms: int,
+    thresholds: Sequence[float],
+    trial: Settings,
+    progress: Progress,
+) -> list[Candidate]:
+    """One replay: with the trial's own thresholds, and then with each of the others."""
+    others = [at_threshold(trial, each) for each in thresholds]
+    mentions = replay_policies(log, trial, since_ms, others, None, progress).mentions
+    onsets = activation_table(log, yardstick).filter("onset")
+    earlier, later = (
+        _results(mentions, onsets, period, yardstick, len(thresholds) + 1)
+        for period in (col("time_ms").is_between(since_ms, split_ms, "left"), col("time_ms") >= split_ms)
+    )
+    return [
+        Candidate(
+            interval_s=trial.mining.interval.total_seconds(),
+            horizon_s=trial.horizon.total_seconds(),
+            min_probability=threshold,
+            earlier=earlier[policy],
+            later=later[policy],
+        )
+        for policy, threshold in enumerate((None, *thresholds))
+    ]
 
 
 def _around(span: timedelta) -> list[timedelta]:

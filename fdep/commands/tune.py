@@ -1,5 +1,6 @@
 """`fdep tune`"""
 
+import os
 from collections.abc import Iterator
 from datetime import timedelta
 from typing import TYPE_CHECKING, Annotated
@@ -16,6 +17,10 @@ if TYPE_CHECKING:
 Intervals = Annotated[list[str] | None, Option("--try-interval", metavar="SPAN", help="May repeat.")]
 Horizons = Annotated[list[str] | None, Option("--try-horizon", metavar="SPAN", help="May repeat.")]
 Thresholds = Annotated[list[float] | None, Option("--try-threshold", metavar="P", help="May repeat.")]
+_MOST_JOBS = 4
+"""By default. Each holds the log and a model in memory."""
+_JOBS = f"How many replays run at once [default: one for each core, up to {_MOST_JOBS}]."
+Jobs = Annotated[int | None, Option(metavar="N", min=1, help=_JOBS)]
 _CANDIDATES_SHOWN = 10
 _HEADINGS = (
     ("", "", "", "", "earlier", "later", "later", "later", "later", "later", "later"),
@@ -43,6 +48,7 @@ def tune(
     intervals: Intervals = None,
     horizons: Horizons = None,
     thresholds: Thresholds = None,
+    jobs: Jobs = None,
     as_json: AsJson = False,
 ) -> None:
     """Compare intervals, horizons and thresholds on one yardstick, and print the best as TOML."""
@@ -55,7 +61,15 @@ def tune(
     spans = _spans("--try-interval", intervals), _spans("--try-horizon", horizons)
     log = load_linked_log(files, settings)
     with progress("Comparing settings", 1) as done:
-        tuning = run(log, settings, since_ms, *spans, thresholds or (), done)
+        tuning = run(
+            log,
+            settings,
+            since_ms,
+            *spans,
+            thresholds or (),
+            done,
+            jobs or min(os.cpu_count() or 1, _MOST_JOBS),
+        )
     if as_json:
         print_json(tuning)
     else:
