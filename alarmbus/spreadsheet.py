@@ -11,7 +11,7 @@ BYTE_ORDER_MARK = "\ufeff"
 """A file must start with it, or Excel reads UTF-8 in the local code page."""
 
 # Where the list separator is a semicolon, a spreadsheet starts a new cell there, even inside our quotes.
-_FORMULA = re.compile(r"""(^|[;,])(?=[\s"]*[=+\-@\uff1d\uff0b\uff0d\uff20])""")
+_FORMULA = re.compile(r"""[;,](?=[\s"]*[=+\-@\uff1d\uff0b\uff0d\uff20])""")
 
 
 def inert(cell: str) -> str:
@@ -20,7 +20,9 @@ def inert(cell: str) -> str:
     >>> print(inert("=1+1"), inert("a;@SUM(A1)"), inert("2026-03-01"))
     '=1+1 a;'@SUM(A1) 2026-03-01
     """
-    return _FORMULA.sub(r"\1'", cell if cell.isprintable() else plain(" ".join(cell.split())))
+    # A comma stands for the start of the cell, as a pattern that must also try ^ is several times slower.
+    text = "," + (cell if cell.isprintable() else plain(" ".join(cell.split())))
+    return _FORMULA.sub(lambda separator: separator[0] + "'", text)[1:]
 
 
 def csv_lines(rows: Iterable[Iterable[object]]) -> str:

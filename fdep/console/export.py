@@ -57,7 +57,10 @@ def as_csv(batches: Iterable[list[WarningEvent]], poller: Poller) -> Iterator[st
 
 
 def _in_order_of_time(event: WarningEvent) -> list[str]:
-    return [event.seen[at] for at in sorted(range(len(event.seen)), key=event.seen_after_s.__getitem__)]
+    seen, after_s = event.seen, event.seen_after_s
+    if after_s == sorted(after_s):
+        return seen
+    return [seen[at] for at in sorted(range(len(seen)), key=after_s.__getitem__)]
 
 
 def _time(moment: datetime) -> str:

@@ -18,8 +18,8 @@ from fdep.console.poller import POLL_S
 from fdep.console.web.app import application
 from fdep.console.web.context import Console
 
-_INCIDENTS_EVERY_S = 0.3
-_TRIM_EVERY_S = 60
+_FOLLOW_EVERY_S = 0.3
+_TIDY_EVERY_S = 60
 
 
 @contextmanager
@@ -32,8 +32,8 @@ def serving(backend: Backend, settings: Settings, service: Service, port: int | 
         web = threading.Thread(target=server.run, args=([listener],), name="web", daemon=True)
         _watch(console)
         _repeat(_watch, console, POLL_S)
-        _repeat(_follow_incidents, console, _INCIDENTS_EVERY_S)
-        _repeat(_index_and_trim, console, _TRIM_EVERY_S)
+        _repeat(_follow_the_past, console, _FOLLOW_EVERY_S)
+        _repeat(_tidy, console, _TIDY_EVERY_S)
         web.start()
         try:
             yield _url(listener, secure=console.settings.cert_file is not None)
@@ -111,8 +111,11 @@ def _watch(console: Console) -> None:
     console.service.beat()
 
 
-def _follow_incidents(console: Console) -> None:
-    """On a thread of its own: comparing incidents may take a while, and warnings must not wait for it."""
+def _follow_the_past(console: Console) -> None:
+    """On a thread of its own: this may take a while, and open warnings must not wait for it."""
+    # At a start, History is read several times faster than the incidents are, so it goes first.
+    with suppress(FdepError):
+        console.history.catch_up()
     try:
         console.incidents.catch_up()
         console.service.problems.clear("incidents")
@@ -122,10 +125,9 @@ def _follow_incidents(console: Console) -> None:
         console.service.problems.report("incidents", error)
 
 
-def _index_and_trim(console: Console) -> None:
+def _tidy(console: Console) -> None:
     # `_watch` reports an outage; this only waits for its next turn.
     with suppress(FdepError):
-        console.history.catch_up()
         console.actions.tidy()
 
 

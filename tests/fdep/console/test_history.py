@@ -103,6 +103,11 @@ def test_the_export_holds_every_match(plant, client):
     assert [row[0] for row in exported(client, site="far")[1:]] == ["w1", "rare"]
 
 
+def test_the_export_lists_alarms_in_order_of_time(plant, client):
+    plant.tell(closed(seen=["FAN", "TRIP", "OIL"], seen_after_s=[0, 9, 4], missed=["UPS"]))
+    assert exported(client)[1][8:12] == ["cooling", "FAN | OIL | TRIP", "OIL | TRIP", "UPS"]
+
+
 @pytest.mark.parametrize("delimiter", ",;\t")
 def test_no_cell_of_the_export_is_a_formula(plant, client, delimiter):
     texts = [
