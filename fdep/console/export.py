@@ -64,7 +64,7 @@ def _in_order_of_time(event: WarningEvent) -> list[str]:
 
 
 def _time(moment: datetime) -> str:
-    """What `alarmbus.times.iso` gives for a time in UTC, but several times as fast.
+    """What `alarmbus.times.iso` gives for a time in UTC, in half the time.
 
     >>> _time(datetime.fromisoformat("2026-03-01T08:00:00.12Z"))
     '2026-03-01T08:00:00.120Z'

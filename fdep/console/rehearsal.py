@@ -13,7 +13,8 @@ from alarmbus.service import running
 from alarmbus.settings import Settings
 from alarmbus.silences import Silences
 from alarmbus.warning import WarningEvent
-from fdep.analysis.replay import Progress, Replay
+from fdep.analysis.progress import Progress, unheard
+from fdep.analysis.replay import Replay
 from fdep.console.backends.memory import MemoryBackend
 from fdep.console.health import UpstreamStatus
 from fdep.console.rehearsal_incidents import RehearsalIncidents
@@ -35,7 +36,7 @@ class Rehearsal:
         replay: Replay,
         speed: float,
         causes: Sequence[RecordedCause] = (),
-        progress: Progress = lambda share: None,
+        progress: Progress = unheard,
     ) -> None:
         """`causes` is the downtime log. `progress` follows the forming of the earlier incidents."""
         if not 0 < speed <= MAX_SPEED:

@@ -10,7 +10,8 @@ from alarmbus.times import to_datetime
 from alarmcast.incidents.causes import match_causes
 from alarmcast.incidents.tracker import IncidentTracker
 from fdep.analysis.incidents import incidents_of
-from fdep.analysis.replay import Progress, Replay
+from fdep.analysis.progress import Progress
+from fdep.analysis.replay import Replay
 from fdep.console.backends.memory_incidents import MemoryIncidentLog
 
 _HISTORY = "history"

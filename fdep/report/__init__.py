@@ -1,7 +1,7 @@
 """A report for engineers: one HTML file that needs no script and loads nothing."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from importlib.metadata import version
 from importlib.resources import files
 
@@ -18,13 +18,15 @@ from fdep.analysis.advice import advise
 from fdep.analysis.backtest import Backtest, backtest
 from fdep.analysis.incidents import incidents_of
 from fdep.analysis.load import measures
+from fdep.analysis.progress import Progress, unheard
 from fdep.drawing.cascades import CascadeIndex
 from fdep.drawing.catalogue import Catalogue
 from fdep.report.activity import activity
 from fdep.report.initiators import initiators
 from fdep.report.sensitivity import sensitivity
 from fdep.report.worst_incidents import worst_incidents
-from miner.mining import mine, mined_part
+from miner.exclusions import mined_part
+from miner.mining import mine
 
 _MOST_DRAWN = 200
 _MOST_LISTED = 500
@@ -36,7 +38,7 @@ def report(
     settings: Settings,
     sources: Sequence[str],
     since_ms: int | None = None,
-    progress: Callable[[float], None] = lambda share: None,
+    progress: Progress = unheard,
 ) -> str:
     """`sources` are the log's files. The backtest runs from `since_ms`; all else is of the whole log."""
     activations = log.activations()
