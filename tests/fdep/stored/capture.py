@@ -1,6 +1,6 @@
 """Captures what a release stores. Run it with that release's Python, from the root of its checkout:
 
-    PYTHONPATH=. .venv/bin/python PATH/TO/capture.py format-1
+    PYTHONPATH=. .venv/bin/python PATH/TO/capture.py format-2
 
 The installation is killed in the middle of its work: one warning has closed, two are open, one of those is
 acknowledged, and neither Kafka nor a receiver has taken any event.
@@ -26,7 +26,8 @@ def capture(system, receiver, target):
     receiver.status = lambda _: 503
     system.configure(delivery__webhook_url=receiver.url, delivery__alertmanager_url=receiver.url)
     system.create_topic()
-    system.kafka.create_topic(system.warnings_topic, config={"max.message.bytes": "1"})
+    # The topic finds every message too old, and the monitor keeps trying.
+    system.kafka.create_topic(system.warnings_topic, config={"message.timestamp.before.max.ms": "0"})
     past = sorted(history() + history(POWER, seed=1), key=lambda alarm: alarm.time_ms)
     log = write_log(system.folder / "history.jsonl", past)
     target.with_suffix(".model.json").write_text(system.run("mine", log, "--json").stdout)
