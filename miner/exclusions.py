@@ -4,8 +4,7 @@ import numpy as np
 
 from alarmbus.log import AlarmLog
 from alarmbus.settings import Settings
-from alarmbus.settings.maintenance import MaintenanceSettings, Scope, matches
-from alarmbus.settings.mining import MiningSettings
+from alarmbus.settings.maintenance import Scope, matches
 from alarmcast.maintenance import under_maintenance
 
 
@@ -15,16 +14,9 @@ def mined_part(log: AlarmLog, settings: Settings) -> AlarmLog:
     A setting that names an alarm by an old name applies to its new one.
     """
     mining, aliases = settings.mining, settings.source.aliases
-    excluded = Scope(alarms=mining.exclude_alarms).renamed(aliases).alarms
-    mining = mining.model_copy(update={"exclude_alarms": excluded, "exclude_periods": ()})
-    maintenance = settings.maintenance.in_force(settings.mining.exclude_periods, aliases)
-    return without_exclusions(log.renamed(aliases), mining, maintenance)
-
-
-def without_exclusions(log: AlarmLog, mining: MiningSettings, maintenance: MaintenanceSettings) -> AlarmLog:
-    periods = (*mining.exclude_periods, *maintenance.periods)
-    if not (mining.exclude_alarms or periods or maintenance.while_active):
+    log, maintenance = log.renamed(aliases), settings.maintenance.in_force(mining.exclude_periods, aliases)
+    if not (mining.exclude_alarms or maintenance.periods or maintenance.while_active):
         return log
-    unwanted = np.array([matches(name, mining.exclude_alarms) for name in log.names], bool)
-    serviced = under_maintenance(log, maintenance.model_copy(update={"periods": periods}))
-    return log[~(unwanted[log.alarm] | serviced)]
+    excluded = Scope(alarms=mining.exclude_alarms).renamed(aliases).alarms
+    unwanted = np.array([matches(name, excluded) for name in log.names], np.bool_)
+    return log[~(unwanted[log.alarm] | under_maintenance(log, maintenance))]
