@@ -8,7 +8,7 @@ import sys
 import zipfile
 import zlib
 from collections.abc import Callable
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from dataclasses import replace
 from io import BytesIO
 from pathlib import Path
@@ -117,6 +117,10 @@ def _decoded(file: str, data: bytes, source: SourceSettings) -> tuple[str, str]:
     try:
         if source.encoding:
             return data.decode(source.encoding).removeprefix("\ufeff"), source.encoding
+        # Valid UTF-8 is no accident, however odd its words look. UTF-16 and UTF-32 begin with NULs.
+        if b"\0" not in data[:4]:
+            with suppress(UnicodeDecodeError):
+                return data.decode("utf-8-sig"), "utf-8"
         match = charset_normalizer.from_bytes(
             data, cp_isolation=_ENCODINGS, preemptive_behaviour=False
         ).best()

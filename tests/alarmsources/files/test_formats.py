@@ -194,6 +194,13 @@ def test_accents_compare_alike_however_they_are_composed(read):
     assert [len(read(log, active=each).log) for each in states] == [2, 2]
 
 
+@pytest.mark.parametrize("name", ["泵1故障", "\x1b[32mDéfaut\x1b[0m"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
+def test_utf_8_is_never_taken_for_a_code_page(read, name, encoding):
+    rows = "".join(f"2026-03-01T08:00:{second:02}Z,{name}\n" for second in range(60))
+    assert read(f"time,alarm\n{rows}".encode(encoding)).log.names == [name]
+
+
 def test_a_national_code_page_is_named_by_the_user(read):
     assert read("time,alarm\n1772352000,Авария\n".encode("cp1251"), encoding="cp1251").log.names == ["Авария"]
     assert "--encoding" in read(FORMS["cp1252"]).parts[0].notes[0]
