@@ -90,7 +90,9 @@ class Forecaster:
         self._local = GrowingTable(memory.site_records, TRACK_RECORD)
         # Cases that were stored with other signals have another layout.
         readable = tuple(plan.forecast.weights) == Signals._fields
-        self._cases = np.frombuffer(bytearray(memory.open_cases if readable else b""), CASE)
+        self._buffer = np.frombuffer(bytearray(memory.open_cases if readable else b""), CASE)
+        self._cases = self._buffer
+        """The end of the buffer, from the first case that has not been handed over."""
         stored, held = memory.cases_so_far, len(self._cases)
         self._counts = np.array([(stored - held, 0, held, stored)], COUNTS)
         self._recalled = np.zeros(MOST_LEADERS_RECALLED, np.int64)
@@ -115,14 +117,17 @@ class Forecaster:
         first_new, start, need = self._held, 0, 0
         while start < len(rows):
             if need >= self._room:
-                self._make_room(max(need, _ROOM_AT_ONCE, self._held))
+                self._make_room(max(need, _ROOM_AT_ONCE))
             tables = self._activity.rows, self.plan.shared.rows, self._local.rows
             state = self._sites, *tables, self._cases, self._counts, self._recalled
             start, self._room, need = take_in(rows, start, self._room, tuple(self.plan.wiring), state)
         return self._cases[first_new : self._held]
 
     def take_expired(self) -> Rows:
-        """Hands over the cases whose horizon has passed, with their outcomes. Until then they are kept."""
+        """Hands over the cases whose horizon has passed, with their outcomes. Until then they are kept.
+
+        They too are a view, which holds until `observe` is next called.
+        """
         offset, expired, held, stored = self._counts[0].tolist()
         taken, self._cases = self._cases[:expired], self._cases[expired:]
         self._counts[0] = offset + expired, 0, held - expired, stored
@@ -155,9 +160,14 @@ class Forecaster:
         _, expired, held, _ = self._counts[0].tolist()
         self._activity.reserve(cases * _PLACES_OF_ACTIVITY)
         self._local.reserve((cases + held - expired) * _SITE_RECORDS)
-        larger = np.zeros(held + cases, CASE)
-        larger.view(np.uint8)[: held * CASE.itemsize] = self._cases[:held].view(np.uint8)
-        self._cases, self._room = larger, cases
+        if held + cases > len(self._cases):
+            # Fresh memory is slow to fill, so the buffer is used again for as long as it is half free.
+            if 2 * (held + cases) > len(self._buffer):
+                self._buffer = np.empty(3 * (held + cases), CASE)
+            self._buffer[:held].view(np.uint8)[:] = self._cases[:held].view(np.uint8)
+            self._cases = self._buffer
+        self._cases[held : held + cases].view(np.uint8).fill(0)
+        self._room = cases
 
 
 def compile_now() -> None:
