@@ -28,25 +28,22 @@ def forecast_for(
     """`previous` is given only if it came from these settings, and from this log as it then was."""
     rows, end_ms = log[found.cluster[log.alarm] >= 0], int(log.time_ms[-1])
     refresh_ms = min(max(span_ms(settings.mining.every), HOUR_MS), DAY_MS)
-    tried: tuple[str, ...] = ()
-    if previous and previous.forecast.clusters == model.forecast.clusters:
-        earlier, new = previous.forecast, _new_cascades(previous, model)
-        tried = earlier.tried_for + new
-        if (
-            not new
-            and (unseen := _rows_unseen(earlier, rows)) is not None
-            and not _lacks_links(earlier, found)
-        ):
-            earlier = _with_counts(earlier, rows, found.onsets)
-            return _credited(
-                Learning(earlier, model.links, unseen, end_ms, refresh_ms).carried_on(), model.groups
-            )
-    notice_s = settings.warnings.notice.total_seconds()
-    blank = replace(
-        model.forecast, pairs=_blank_pairs(found, settings), notice_s=notice_s, tried_for=tried[-_MOST_TRIED:]
-    )
-    blank = _with_counts(blank, rows, found.onsets)
-    return _credited(Learning(blank, model.links, rows, end_ms, refresh_ms).afresh(), model.groups)
+    forecast, unseen, tried = model.forecast, None, tuple[str, ...]()
+    if previous and previous.forecast.clusters == forecast.clusters:
+        new = _new_cascades(previous, model)
+        tried = (previous.forecast.tried_for + new)[-_MOST_TRIED:]
+        if not new and not _lacks_links(previous.forecast, found):
+            unseen = _rows_unseen(previous.forecast, rows)
+
+    if previous and unseen is not None:
+        forecast = _with_counts(previous.forecast, rows, found.onsets)
+        forecast = Learning(forecast, model.links, unseen, end_ms, refresh_ms).carried_on()
+    else:
+        notice_s = settings.warnings.notice.total_seconds()
+        forecast = replace(forecast, pairs=_blank_pairs(found, settings), notice_s=notice_s, tried_for=tried)
+        forecast = _with_counts(forecast, rows, found.onsets)
+        forecast = Learning(forecast, model.links, rows, end_ms, refresh_ms).afresh()
+    return _credited(forecast, model.groups)
 
 
 def _new_cascades(previous: Model, model: Model) -> tuple[str, ...]:

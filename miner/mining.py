@@ -16,9 +16,10 @@ from alarmbus.times import span_ms, to_datetime
 from miner.closed_sets import closed_sets
 from miner.dependencies import find_dependencies
 from miner.description import describe
-from miner.exclusions import mined_part as mined_part
+from miner.exclusions import mined_part
 from miner.forecasting import forecast_for
 from miner.groups import group_across, group_of, with_ids
+from miner.links import Link, given_links
 from miner.matrix import Matrix
 
 _MAX_DESCRIBED = 10_000
@@ -35,13 +36,14 @@ def mine(
 ) -> Model:
     """Mines all of `log`: keeping it to the window is the caller's job. Ids carry over from `previous`.
 
-    `carry_on` says that `previous` came from these settings and this log as it then was, so that its forecast
-    may only need the newer rows. A model without a `forecast` raises no warning, and one that is not
-    `described` lacks what only people read: the groups' order, dependence factors and counts of incidents.
+    `carry_on` says that `previous` came from these settings, these given links and this log as it then was,
+    so that its forecast may only need the newer rows. A model without a `forecast` raises no warning. One
+    that is not `described` lacks what only people read: order, dependence factors and counts of incidents.
     """
     log = mined_part(log, settings)
     described &= forecast
-    found = find_dependencies(log, settings)
+    earlier = previous if carry_on else None
+    found = find_dependencies(log, settings, _given_links(settings, earlier))
     entries: defaultdict[int, list[Group]] = defaultdict(list)
     for each in found.groups:
         entries[each.family].append(group_of(each, log.names, found.matrix, settings.mining.alpha, described))
@@ -55,9 +57,7 @@ def mine(
         ),
     )
     if forecast and model.groups:
-        model = replace(
-            model, forecast=forecast_for(model, log, found, settings, previous if carry_on else None)
-        )
+        model = replace(model, forecast=forecast_for(model, log, found, settings, earlier))
     return describe(log, model) if described else model
 
 
@@ -70,6 +70,13 @@ def mine_all(log: AlarmLog, settings: Settings) -> Model:
     entries = [[group_of(each, log.names, matrix, mining.alpha, with_factors=few)] for each in found]
     model = _model_of(log, matrix, entries, settings, None)
     return describe(log, model) if few else model
+
+
+def _given_links(settings: Settings, earlier: Model | None) -> list[Link] | None:
+    links = settings.mining.links
+    if isinstance(links, Path):
+        return earlier.links if earlier else given_links(links, settings.source)
+    return [] if links == "none" else None
 
 
 def _clusters(cluster: Ints, names: Sequence[str]) -> tuple[tuple[str, ...], ...]:

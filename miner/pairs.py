@@ -25,22 +25,17 @@ def pairs_on_site(onsets: AlarmLog, cluster: Ints, horizon_ms: int) -> tuple[Int
 
 
 def pairs_across(
-    onsets: AlarmLog, neighbours: Neighbours, dependent: tuple[Ints, Ints], horizon_ms: int
+    onsets: AlarmLog, neighbours: Neighbours, dependent: Ints, horizon_ms: int
 ) -> tuple[Ints, Ints]:
-    """Those of the `dependent` leaders and followers that have begun in that order on linked sites."""
-    if not len(dependent[0]):
-        return dependent
-    leaders, followers = (
-        onsets[np.isin(onsets.alarm, dependent[0])],
-        onsets[np.isin(onsets.alarm, dependent[1])],
-    )
+    """Of two rows of leaders and followers, those that have begun in that order on linked sites."""
+    if not dependent.size:
+        return dependent[0], dependent[1]
+    leaders, followers = (onsets[np.isin(onsets.alarm, alarms)] for alarms in dependent)
     place, site = neighbours.spread(leaders.site.astype(np.int64))
     alarm = np.concatenate([leaders.alarm[place], followers.alarm]).astype(np.int64)
     leads = np.arange(len(alarm)) < len(place)
-    stream, time_ms = (
-        np.append(site, followers.site).astype(np.int64),
-        np.append(leaders.time_ms[place], followers.time_ms),
-    )
+    stream = np.append(site, followers.site).astype(np.int64)
+    time_ms = np.append(leaders.time_ms[place], followers.time_ms)
     leader, follower, followed = _successions(alarm, stream, time_ms, leads, ~leads, horizon_ms)
     alarms = len(onsets.names)
     passed = np.isin(leader * alarms + follower, dependent[0] * alarms + dependent[1])

@@ -166,6 +166,8 @@ class Hindsight:
         likely = likely_leaders(cases, leaders, 1, self.horizon_ms)
         likely = likely.join(own, on=["subject", "leader"], how="anti", maintain_order="left")
         likely = likely.group_by("subject").head(_LEADERS_COMPARED)
+        counts = onsets.filter(col("time_ms") >= self.since_ms, ~col("maintenance"))
+        counts = counts.group_by(col("alarm").cast(pl.String)).len("onsets")
         # A case that left a minute to act counts double, since a precursor is wanted for its notice.
         worth = (col("preceded") + col("timely")) / (col("cases") + col("onsets"))
         best = (
@@ -178,7 +180,7 @@ class Hindsight:
                 lead_s=(col("lead_ms").median() / 1000).round(3),
             )
             .with_columns(alarm=col("leader").cast(pl.String).str.strip_prefix(_ON_LINKED_SITE))
-            .join(onsets.group_by(col("alarm").cast(pl.String)).len("onsets"), on="alarm")
+            .join(counts, on="alarm")
             .filter(col("preceded") >= pl.min_horizontal("cases", 2))
             .sort(-worth, col("leader").cast(pl.String), descending=[False, True])
             .unique("subject", keep="first")

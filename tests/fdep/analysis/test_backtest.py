@@ -184,3 +184,11 @@ def test_a_precursor_may_be_the_same_alarm_on_a_linked_site():
     alone, linked = (hindsight(log_of(*alarms), told, links).by_alarm()[0] for links in ([], [("a", "b")]))
     assert (alone.preceded, alone.precursor) == (0, None)
     assert (linked.preceded, msgspec.structs.astuple(linked.precursor)) == (3, ("DOWN", True, 3, 6, 90))
+
+
+def test_a_precursor_s_onsets_are_counted_over_the_same_period_as_its_occurrences():
+    log = log_of(
+        *(at(hour * 3600 + delay, name) for hour in range(3) for name, delay in (("HOT", -60), ("STOP", 60)))
+    )
+    stop, hot = hindsight(log, mentions(("w", 0, "STOP")).clear()).by_alarm()
+    assert (stop.precursor.alarm, stop.precursor.onsets, hot.occurrences) == ("HOT", 2, 2)
