@@ -22,7 +22,7 @@ from alarmsources.fields.records import (
 from alarmsources.files.table import Skipped, TextTable, check_shape
 
 _RECORDS_AT_ONCE = 20_000
-"""Only so many are held as Python objects, which take ten times the memory of their text."""
+"""Only so many are held as Python objects, which take far more memory than their text."""
 
 
 def read_json_lines(file: str, lines: pl.Series) -> TextTable:
