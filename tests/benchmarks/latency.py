@@ -5,11 +5,13 @@ The plant and the listener stand for other machines, so they use librdkafka, whi
 
 import json
 import multiprocessing
+import os
 import tempfile
 import time
 from contextlib import closing
 from pathlib import Path
 from statistics import median
+from types import SimpleNamespace
 from typing import NamedTuple
 from unittest import mock
 
@@ -39,7 +41,7 @@ class Latency(NamedTuple):
     p99_ms: float
     median_ms: float
     cores: float
-    """The CPU that the monitor takes, as a share of one core."""
+    """The CPU that it takes, as a share of one core."""
 
 
 class ReleasedSystem(System):
@@ -69,13 +71,11 @@ def rows():
         # The relay goes first, and so bears the broker's own warming up.
         rounds = [(run(of_relay), run(of_release, ReleasedSystem), run(of_monitor)) for _ in range(ROUNDS)]
     relay, old, ours = (Latency(*map(median, zip(*each, strict=True))) for each in zip(*rounds, strict=True))
-    cores = (
-        f"{ours.cores:.2f} of a core",
-        f"{RELEASE}: {old.cores:.2f}",
-        f"{ours.cores / old.cores:.2f}× the CPU",
-    )
-    yield Row("CPU at a steady 1,000 alarms/s", *cores)
-    for name, theirs in ((RELEASE, old), ("a bare relay", relay)):
+    peers = {RELEASE: old, "a bare relay": relay}
+    for name, theirs in peers.items():
+        shown = f"{ours.cores:.2f} of a core", f"{name}: {theirs.cores:.2f}"
+        yield Row("CPU at a steady 1,000 alarms/s", *shown, f"{ours.cores / theirs.cores:.2f}× the CPU")
+    for name, theirs in peers.items():
         shown = [f"p99 {each.p99_ms:.0f} ms, median {each.median_ms:.0f} ms" for each in (ours, theirs)]
         ratio = f"{ours.p99_ms / theirs.p99_ms:.1f}× the p99"
         yield Row("From an alarm to its warning", shown[0], f"{name}: {shown[1]}", ratio)
@@ -104,8 +104,9 @@ def of_relay(system):
     system.kafka.create_topic(system.warnings_topic)
     system.create_topic(_PARTITIONS)
     with multiprocessing.get_context("spawn").Pool(1) as pool:
+        relay = SimpleNamespace(pid=pool.apply(os.getpid))
         pool.apply_async(_relay, (system.kafka.bootstrap_servers, system.topic, system.warnings_topic))
-        return _measure(system)
+        return _measure(system, lambda: cpu_s(relay))
 
 
 def _relay(servers, topic, out):
@@ -117,7 +118,7 @@ def _relay(servers, topic, out):
             producer.send(out, json.dumps({"site": alarm["site"], "seen": [alarm["alarm"]]}).encode())
 
 
-def _measure(system, spent_s=lambda: 0):
+def _measure(system, spent_s):
     """Each member of a cascade causes one event; each cascade has a site of its own."""
     cycles = (_WARM_UP_S + _MEASURED_S) * _RATE // _CYCLE
     with multiprocessing.get_context("spawn").Pool(1) as pool:
