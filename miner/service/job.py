@@ -30,6 +30,7 @@ def basis_of(settings: Settings, imports: Iterable[Import]) -> str:
     parts += sorted(each.id for each in imports)
     mark = hashlib.sha256(" ".join(parts).encode())
     if isinstance(settings.mining.links, Path):
+        mark.update(str(sorted(settings.source.site_aliases.items())).encode())
         with suppress(OSError):  # The mining will fail, and say why.
             mark.update(settings.mining.links.read_bytes())
     return mark.hexdigest()[:16]
