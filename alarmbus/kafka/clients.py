@@ -122,9 +122,8 @@ def _login_options(settings: KafkaSettings) -> dict[str, Any]:
     if settings.password:
         options["sasl_mechanism"] = settings.sasl_mechanism
         if settings.oauth_token_url:
-            from alarmbus.kafka.oauth import (
-                TokenProvider,
-            )  # Only OAuth is worth the time that httpx takes to load.
+            # Only OAuth is worth the time that httpx takes to load.
+            from alarmbus.kafka.oauth import TokenProvider
 
             options["sasl_oauth_token_provider"] = TokenProvider(settings)
         else:

@@ -21,7 +21,7 @@ from alarmbus.settings.source import SourceSettings
 
 _FAILURE_SHOWN_S = 2
 _FETCH_EVERY_S = 0.015
-"""A fetch costs what hundreds of alarms do, so a steady stream is left to gather for this long."""
+"""A fetch costs what a hundred alarms do, so a steady stream is fetched no more often than this."""
 
 log = logging.getLogger(__name__)
 
@@ -66,6 +66,7 @@ class AlarmConsumer:
 
     @property
     def _fetcher(self) -> Any:
+        """The KafkaConsumer that reads the records; None until it has connected."""
         return self.membership.poller and self.membership.poller.consumer
 
     @property
@@ -132,8 +133,8 @@ class AlarmConsumer:
         """Returns as soon as there are records. Each partition's chunks come in order."""
         chunks: list[Chunk] = []
         try:
-            if self.membership.survey is not self.survey:
-                self._take_in(self.membership.survey, chunks)
+            if (survey := self.membership.survey) and survey is not self.survey:
+                self._take_in(survey, chunks)
             self._fetch(0 if chunks else timeout_s, chunks)
         except errors.KafkaError as error:
             self._recover(error)
@@ -182,7 +183,7 @@ class AlarmConsumer:
             if reader.end is not None:
                 self._seek(reader, reader.position)
 
-    def _take_in(self, survey: Any, chunks: list[Chunk]) -> None:
+    def _take_in(self, survey: Survey, chunks: list[Chunk]) -> None:
         surveyed = {
             partition: reader for partition, reader in self._readers.items() if partition in survey.ends
         }

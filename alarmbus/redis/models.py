@@ -1,7 +1,7 @@
 """The published models: the one in use, and the last few before it."""
 
 import zlib
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 from msgspec import Struct
@@ -44,6 +44,11 @@ class Edition(Struct, frozen=True, kw_only=True):
     collapse: Collapse | None = None
 
 
+class Published(NamedTuple):
+    edition: Edition
+    model: Model
+
+
 class Models:
     """Every method is one round trip or one transaction, and raises RedisUnavailable."""
 
@@ -61,9 +66,9 @@ class Models:
         with self._store.access() as redis:
             return _edition(redis.get(self._head))
 
-    def current(self) -> tuple[Edition, Model] | None:
+    def current(self) -> Published | None:
         edition = self.head()
-        return (edition, self.get(edition.version)) if edition else None
+        return Published(edition, self.get(edition.version)) if edition else None
 
     def get(self, version: int) -> Model:
         with self._store.access() as redis:

@@ -69,7 +69,7 @@ class MinerService:
                 problems.report("redis" if isinstance(error, RedisUnavailable) else "stored_data", error)
                 self._service.stopping.wait(_CHORES_EVERY_S)
             if self._consumer.caught_up:
-                # A fetch costs what hundreds of alarms do, and nothing here is urgent.
+                # A fetch costs what a hundred alarms do, and nothing here is urgent.
                 self._service.stopping.wait(_POLL_S)
             self._service.beat()
         with suppress(FdepError):

@@ -90,11 +90,8 @@ class IncidentRelay:
             return None if entry.imported else entry.incident.id
         if isinstance(entry, CauseNote):
             past = self._archive.past.get(entry.incident)
-            return (
-                None
-                if entry.imported and past and past.imported
-                else self._archive.current_id(entry.incident)
-            )
+            if not (entry.imported and past and past.imported):
+                return self._archive.current_id(entry.incident)
         return None
 
     def _send(self, incidents: Iterable[Incident]) -> None:

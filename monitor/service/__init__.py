@@ -7,10 +7,9 @@ from contextlib import ExitStack, suppress
 from alarmbus.baseline import ModelFit
 from alarmbus.kafka.consumer import AlarmConsumer
 from alarmbus.kafka.publisher import Publisher
-from alarmbus.model import Model
 from alarmbus.redis.checkpoints import Checkpoints
 from alarmbus.redis.client import Store
-from alarmbus.redis.models import Edition
+from alarmbus.redis.models import Published
 from alarmbus.service import Service
 from alarmbus.settings import Settings
 from alarmbus.times import now_ms
@@ -58,7 +57,7 @@ class Monitor:
         self._shared, self._poller, self._service = shared, poller, service
         self._shards = OwnedShards(shared)
         self._health = HealthReporter(shared, self._shards, poller, service.problems)
-        self._current: tuple[Edition, Model] | None = None
+        self._current: Published | None = None
         self._fit: ModelFit | None = None
 
     def turn(self) -> None:
@@ -107,8 +106,8 @@ class Monitor:
             # One for all shards, since the baseline is the whole plant's and an area may have no members.
             self._fit = ModelFit(model, edition.baseline, self._fit)
         for shard in self._shards:
-            if current and shard.matcher.model is not current[1]:
-                shard.matcher.use(current[1])
+            if current and shard.matcher.model is not current.model:
+                shard.matcher.use(current.model)
                 shard.fit = self._fit
             if shard.matcher.silences is not self._poller.silences:
                 shard.matcher.silences = self._poller.silences

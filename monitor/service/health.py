@@ -43,7 +43,7 @@ class HealthReporter:
     @property
     def _horizon_ms(self) -> int:
         if current := self._poller.current:
-            return round(current[1].forecast.horizon_s * SECOND_MS)
+            return round(current.model.forecast.horizon_s * SECOND_MS)
         return span_ms(self._shared.settings.horizon)
 
     def report(self) -> None:
@@ -51,6 +51,7 @@ class HealthReporter:
             return
         self._beat_at_s = time.monotonic() + _BEAT_EVERY_S
         self._check_servers()
+        self._check_joining()
         self._check_recent_faults()
         self._check_input()
         sightings = {(site, shard.name) for shard in self._shards for site in shard.take_sites()}
@@ -73,13 +74,17 @@ class HealthReporter:
         update("no_model", absent if poller.has_read and not poller.current else None)
         full = "reading is paused until Redis and Kafka store what is waiting; see monitor.max_unsaved_mb"
         update("overfull", full if self.overfull else None)
+
+    def _check_joining(self) -> None:
+        shared = self._shared
         if self._shards.complete and shared.consumer.lag is not None and shared.warnings.connected:
             self.starting, self._settled_s = False, time.monotonic()
-        overdue = (
-            time.monotonic() - self._settled_s > shared.settings.kafka.session_timeout.total_seconds() * 2
-        )
-        update("joining", "still waiting for the consumer group or the checkpoint" if overdue else None)
-        self.starting &= not overdue
+        patience_s = 2 * shared.settings.kafka.session_timeout.total_seconds()
+        if time.monotonic() - self._settled_s > patience_s:
+            self._problems.report("joining", "still waiting for the consumer group or the checkpoint")
+            self.starting = False
+        else:
+            self._problems.clear("joining")
 
     def _check_recent_faults(self) -> None:
         metrics, problems = self._shared.metrics, self._problems
@@ -105,18 +110,25 @@ class HealthReporter:
         settings, shards = self._shared.settings, list(self._shards)
         found = clock_problems(shards, self._horizon_ms, settings.monitor.stale_check, now_ms())
         if current := self._poller.current:
-            found |= model_problems(shards, *current, self._poller.cut_links, settings)
+            found |= model_problems(shards, current, self._poller.cut_links, settings)
         for name, message in found.items():
             self._problems.update(name, message)
 
-    def _silence(self) -> tuple[float, float]:
-        """For how many seconds the feed has been silent, and for how many it may be."""
-        clocks = [shard.clock for shard in self._shards]
-        spoke_ms = max((clock.spoke_ms or 0 for clock in clocks), default=0) or self._started_ms
-        period_ms = min(filter(None, (clock.heartbeat_period_ms for clock in clocks)), default=None)
-        baseline = self._poller.current[0].baseline if self._poller.current else FeedBaseline()
+    @property
+    def _spoke_ms(self) -> int:
+        """When the last sound message reached Kafka; 0 if none has."""
+        return max((shard.clock.spoke_ms or 0 for shard in self._shards), default=0)
+
+    @property
+    def _silent_s(self) -> float:
+        return max(0, now_ms() - (self._spoke_ms or self._started_ms)) / SECOND_MS
+
+    @property
+    def _max_silence_s(self) -> float:
+        periods_ms = (shard.clock.heartbeat_period_ms for shard in self._shards)
+        baseline = self._poller.current.edition.baseline if self._poller.current else FeedBaseline()
         chosen = self._shared.settings.console.max_feed_silence
-        return max(0, now_ms() - spoke_ms) / 1000, baseline.max_silence_s(period_ms, chosen)
+        return baseline.max_silence_s(min(filter(None, periods_ms), default=None), chosen)
 
     def _heartbeat(self) -> Heartbeat:
         consumer, shards, now = self._shared.consumer, list(self._shards), now_ms()
@@ -124,7 +136,7 @@ class HealthReporter:
         lag = None if unread is None else unread + sum(shard.merge.records for shard in shards)
         self._caught_up_ms = now if lag == 0 else self._caught_up_ms
         oldest = [shard.merge.oldest_arrival_ms or shard.clock.spoke_ms or now for shard in shards]
-        silent_s, max_silence_s = self._silence()
+        silent_s, max_silence_s = self._silent_s, self._max_silence_s
         event_times = [at for shard in shards if (at := shard.clock.at(now)) is not None]
         return Heartbeat(
             monitor=self._name,
@@ -132,9 +144,7 @@ class HealthReporter:
             all_partitions=sorted(map(label, consumer.survey.ends)) if consumer.survey else [],
             lag=lag,
             behind_s=max(0, now - max(min(oldest, default=now), self._caught_up_ms)) / 1000,
-            feed_silent_s=silent_s
-            if silent_s > max_silence_s or any(s.clock.spoke_ms for s in shards)
-            else None,
+            feed_silent_s=silent_s if self._spoke_ms or silent_s > max_silence_s else None,
             max_silence_s=max_silence_s,
             event_now_ms=max(event_times, default=None),
             sites_behind_ms={
@@ -143,7 +153,7 @@ class HealthReporter:
                 for site, behind_ms in shard.clock.behind_ms.items()
                 if now - shard.clock.sites[site].arrived_ms < 2 * self._horizon_ms
             },
-            model=self._poller.current[0].version if self._poller.current else None,
+            model=self._poller.current.edition.version if self._poller.current else None,
             problems=self._problems.current(),
         )
 
@@ -152,7 +162,7 @@ class HealthReporter:
         metrics.open.set(sum(shard.matcher.open_count for shard in self._shards))
         metrics.partitions.set(len(beat.partitions))
         metrics.topic_partitions.set(len(beat.all_partitions))
-        metrics.silent.set(self._silence()[0])
+        metrics.silent.set(self._silent_s)
         metrics.max_silence.set(beat.max_silence_s)
         metrics.sites_behind.set(len(beat.sites_behind_ms))
         metrics.bridges_down.set(self._poller.bridges_down)
@@ -163,4 +173,4 @@ class HealthReporter:
         metrics.stale.set("stale" in beat.problems)
         metrics.behind.set(beat.behind_s)
         metrics.unsaved.set(self.unsaved_bytes)
-        metrics.last_message.set(max((s.clock.spoke_ms or 0 for s in self._shards), default=0) / 1000)
+        metrics.last_message.set(self._spoke_ms / SECOND_MS)

@@ -1,7 +1,6 @@
 """What is wrong with what the monitor is given: the sources' clocks, and how the model suits the stream."""
 
-from alarmbus.model import Model
-from alarmbus.redis.models import Edition
+from alarmbus.redis.models import Published
 from alarmbus.settings import Settings
 from alarmbus.text import counted
 from alarmbus.times import SECOND_MS, spoken
@@ -44,8 +43,9 @@ def clock_problems(shards: list[Shard], horizon_ms: int, stale_check: bool, now_
 
 
 def model_problems(
-    shards: list[Shard], edition: Edition, model: Model, cut_links: list[tuple[str, str]], settings: Settings
+    shards: list[Shard], current: Published, cut_links: list[tuple[str, str]], settings: Settings
 ) -> Findings:
+    edition, model = current
     found: Findings = dict.fromkeys(("unknown_alarms", "unknown_sites", "horizon", "cut_links"))
     found["collapsed"] = edition.collapse.message if edition.collapse else None
     for shard in shards:

@@ -7,12 +7,11 @@ from contextlib import suppress
 from typing import Self
 
 from alarmbus.errors import FdepError
-from alarmbus.model import Model
 from alarmbus.redis.client import RedisUnavailable, Store
 from alarmbus.redis.decisions import DecisionStore
 from alarmbus.redis.heartbeats import Heartbeat, Heartbeats
 from alarmbus.redis.journal import Journal
-from alarmbus.redis.models import Edition, Models
+from alarmbus.redis.models import Models, Published
 from alarmbus.redis.sites import SiteShards
 from alarmbus.settings.monitor import MonitorSettings
 from alarmbus.silences import Silences
@@ -28,7 +27,7 @@ class RedisPoller:
     """What it has read stays as it is while Redis is away or empty."""
 
     def __init__(self, store: Store, settings: MonitorSettings) -> None:
-        self.current: tuple[Edition, Model] | None = None
+        self.current: Published | None = None
         self.silences = Silences()
         self.has_read = False
         """Whether `current` and `silences` have been read at least once."""
@@ -90,8 +89,8 @@ class RedisPoller:
 
     def _read_model(self) -> None:
         edition = self._models.head()
-        if edition and (not self.current or edition != self.current[0]):
-            self.current = edition, self._models.get(edition.version)
+        if edition and (not self.current or edition != self.current.edition):
+            self.current = Published(edition, self._models.get(edition.version))
 
     def _read_silences(self) -> None:
         self.silences = self._decisions.silences()
@@ -112,7 +111,7 @@ class RedisPoller:
         self._journal.trim(self._settings)
         self._sites.trim(now_ms())
         if self.current and self._settings.by_site:
-            self.cut_links = self._sites.cut(self.current[1].links)
+            self.cut_links = self._sites.cut(self.current.model.links)
         with suppress(FdepError):
             self._heartbeats.trim()
             self._bridges.trim()

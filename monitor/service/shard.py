@@ -108,7 +108,7 @@ class Shard:
 
         In a `backlog` events gather for a while, and the next alarms are matched while Redis writes them.
         """
-        buffer, is_member = self.buffer, self._shared.consumer.membership.is_member
+        buffer, membership = self.buffer, self._shared.consumer.membership
         pressing = not backlog and (at_once or self._warnings.in_draft or self._dead_letters.in_draft)
         room = buffer.settle(wait=pressing)
         wanted = pressing or buffer.unsaved_bytes > _BACKLOG_CHECKPOINT_BYTES
@@ -117,10 +117,10 @@ class Shard:
             self._gather()
             if room:
                 buffer.seal()
-        buffer.write(is_member)
+        buffer.write(membership.is_member)
         buffer.settle(wait=pressing)
         # Warnings do not wait for a Redis that is away, so long as no other monitor can have taken over.
-        unsaved_too = self._shared.writer.troubled and self._shared.consumer.membership.is_member
+        unsaved_too = self._shared.writer.troubled and membership.is_member
         self._warnings.send(unsaved_too)
         self._dead_letters.send(unsaved_too)
         if saved := buffer.take_saved_feed():

@@ -33,18 +33,8 @@ def program(*names, conda=None):
         prefix = CACHE / "conda" / conda
         path = prefix / "bin" / names[0]
         if not path.exists() and shutil.which("micromamba"):
-            fetch(
-                conda,
-                "micromamba",
-                "create",
-                "-qy",
-                "-p",
-                prefix,
-                "--override-channels",
-                "-c",
-                "conda-forge",
-                conda,
-            )
+            channel = ("--override-channels", "-c", "conda-forge")
+            fetch(conda, "micromamba", "create", "-qy", "-p", prefix, *channel, conda)
         if path.exists():
             return str(path)
     return missing(

@@ -22,19 +22,8 @@ def make_certificates(folder):
 
     def make(name, *options):
         key = ("-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", "-keyout", f"{name}.key")
-        command = (
-            "req",
-            "-x509",
-            *key,
-            "-out",
-            f"{name}.crt",
-            "-days",
-            "2",
-            "-subj",
-            f"/CN={name}",
-            *options,
-        )
-        subprocess.run([program("openssl"), *command], cwd=folder, check=True, capture_output=True)
+        command = ("req", "-x509", *key, "-out", f"{name}.crt", "-days", "2", "-subj", f"/CN={name}")
+        subprocess.run([program("openssl"), *command, *options], cwd=folder, check=True, capture_output=True)
 
     signed = ("-CA", "ca.crt", "-CAkey", "ca.key", "-addext", "basicConstraints=CA:FALSE")
     make("ca", "-addext", "keyUsage=keyCertSign")
