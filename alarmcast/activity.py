@@ -7,7 +7,7 @@ import numpy as np
 from alarmbus.times import DAY_MS, MINUTE_MS
 from alarmcast.compiling import compilable
 from alarmcast.onsets import NEVER, is_onset
-from alarmcast.tables import Row, Rows, look_up, take_row
+from alarmcast.tables import Row, Table, row_for
 
 RATE_MEMORY_MS = DAY_MS
 BURST_MEMORY_MS = 15 * MINUTE_MS
@@ -32,14 +32,13 @@ compilable(is_onset)
 
 
 @compilable
-def activity_of(table: Rows, key: int, now_ms: int) -> Row:
+def activity_of(table: Table, key: int, now_ms: int) -> Row:
     """Adds a blank one if there is none."""
-    activity = look_up(table, key)
+    activity = row_for(table, key)
     # A model may have been mined from alarms that this stream has yet to bring.
     from_the_future = activity.stored and max(activity.fired_ms, activity.cleared_ms) >= now_ms
     if activity.key == 0 or from_the_future:
-        take_row(table, activity, key)
-        activity.newest_case = -1
+        activity.key, activity.newest_case = key, -1
         activity.fired_ms = activity.began_ms = activity.cleared_ms = NEVER
     activity.stored = False
     return activity

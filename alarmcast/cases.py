@@ -23,7 +23,7 @@ from alarmcast.signals import (
     signals_of,
     weigh_pair,
 )
-from alarmcast.tables import Row, Rows, look_up
+from alarmcast.tables import Row, Rows, Table, look_up
 from alarmcast.track_records import count_case
 
 OPEN, VOID = -1, -2
@@ -118,9 +118,9 @@ class Wiring(NamedTuple):
 
 class Workspace(NamedTuple):
     sites: Rows
-    activity: Rows
-    shared: Rows
-    local: Rows
+    activity: Table
+    shared: Table
+    local: Table
     cases: Rows
     counts: Rows
     recalled: Ints
@@ -156,7 +156,7 @@ def take_in(rows: Rows, start: int, room: int, wiring: Any, state: Any) -> tuple
 
 
 @compiled
-def share_outcomes(cases: Rows, shared: Rows, notice_ms: int) -> None:
+def share_outcomes(cases: Rows, shared: Table, notice_ms: int) -> None:
     """Counts settled cases into the track records that all sites share."""
     for place in range(len(cases)):
         _count(cases[place], shared, True, notice_ms)
@@ -225,7 +225,7 @@ def _note(row: Row, wiring: Wiring, state: Workspace) -> None:
 
 
 @compilable
-def _count(case: Row, table: Rows, shared: bool, notice_ms: int) -> None:
+def _count(case: Row, table: Table, shared: bool, notice_ms: int) -> None:
     if case.delay_ms < 0:
         return
     log_delay = log1p(case.delay_ms / 1000) if case.delay_ms else 0.0

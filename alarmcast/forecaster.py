@@ -118,7 +118,7 @@ class Forecaster:
         while start < len(rows):
             if need >= self._room:
                 self._make_room(max(need, _ROOM_AT_ONCE))
-            tables = self._activity.rows, self.plan.shared.rows, self._local.rows
+            tables = self._activity.table, self.plan.shared.table, self._local.table
             state = self._sites, *tables, self._cases, self._counts, self._recalled
             start, self._room, need = take_in(rows, start, self._room, tuple(self.plan.wiring), state)
         return self._cases[first_new : self._held]
@@ -138,7 +138,7 @@ class Forecaster:
         for start in range(0, len(expired), _ROOM_AT_ONCE):
             part = expired[start : start + _ROOM_AT_ONCE]
             self.plan.shared.reserve(len(part) * _SHARED_RECORDS)
-            share_outcomes(part, self.plan.shared.rows, self.plan.wiring.notice_ms)
+            share_outcomes(part, self.plan.shared.table, self.plan.wiring.notice_ms)
 
     def memory(self, clocks_ms: dict[str, int]) -> Memory:
         """For a later forecaster to go on from. Share the expired cases first."""

@@ -1,6 +1,6 @@
-"""Hash tables that compiled code can use and a model can store: arrays of rows that begin with a `key`.
+"""Hash tables that compiled code can use and a model can store.
 
-A table has a power of two of such rows, and then one more, whose key counts those in use.
+Their rows begin with a `key`, and lie in the order in which they were added. So storing a table is one copy.
 """
 
 from typing import Any
@@ -13,65 +13,75 @@ from alarmcast.compiling import compilable, compiled
 Rows = NDArray[np.void]
 Row = Any
 """One row of a structured array. Compiled code reads and writes its fields as attributes."""
+Slots = NDArray[np.int32]
+"""For each hash, the number of its row, or 0. There is a power of two of them, and then the count of rows."""
+Table = tuple[Rows, Slots]
+"""Row 0 is always blank."""
 
-_FIRST_ROOM = 1024
-
-
-@compilable
-def look_up(table: Rows, key: int) -> Row:
-    """The row with this key, or else the blank row where it belongs."""
-    mask = len(table) - 2
-    place = key & mask
-    while table[place]["key"] != key and table[place]["key"] != 0:
-        place = (place + 1) & mask
-    return table[place]
+_FIRST_ROOM = 4096
 
 
 @compilable
-def take_row(table: Rows, row: Row, key: int) -> None:
-    """Gives a row from `look_up` its key, which adds it if it was blank."""
-    table[len(table) - 1]["key"] += row.key == 0
-    row.key = key
+def look_up(table: Table, key: int) -> Row:
+    """The row with this key, or else a blank one, which is not to be changed."""
+    rows, slots = table
+    return rows[slots[_slot_of(table, key)]]
+
+
+@compilable
+def row_for(table: Table, key: int) -> Row:
+    """The row with this key. A new one is all zeros, and the caller sets its key."""
+    (rows, slots), slot = table, _slot_of(table, key)
+    if slots[slot] == 0:
+        slots[-1] += 1
+        slots[slot] = slots[-1]
+    return rows[slots[slot]]
+
+
+@compilable
+def _slot_of(table: Table, key: int) -> int:
+    rows, slots = table
+    mask = len(slots) - 2
+    slot = key & mask
+    while slots[slot] != 0 and rows[slots[slot]]["key"] != key:
+        slot = (slot + 1) & mask
+    return slot
 
 
 class GrowingTable:
     """Compiled code cannot enlarge a table, so room is made for it beforehand."""
 
     def __init__(self, packed: bytes, kind: np.dtype[np.void]) -> None:
-        self._kind = kind
-        self._build(np.frombuffer(packed, kind), len(packed) // kind.itemsize, _FIRST_ROOM)
+        self._build(np.frombuffer(packed, kind), _FIRST_ROOM)
 
-    def reserve(self, rows: int) -> None:
-        """Makes room for up to this many more."""
-        used = int(self.rows[-1]["key"])
-        if 4 * (used + rows) > 3 * len(self.rows):
-            self._build(self.rows[:-1], used, rows)
+    @property
+    def rows(self) -> Rows:
+        """Those that are in use."""
+        rows, slots = self.table
+        return rows[1 : slots[-1] + 1]
+
+    def reserve(self, more: int) -> None:
+        rows, slots = self.table
+        if slots[-1] + more >= len(rows):
+            self._build(self.rows, more)
 
     def packed(self) -> bytes:
-        """The rows that are in use."""
-        return _words(self.rows).take(self.rows["key"][:-1].nonzero()[0], axis=0).tobytes()
+        return self.rows.view(np.uint8).tobytes()
 
-    def _build(self, rows: Rows, used: int, room: int) -> None:
-        self.rows: Rows = np.zeros(1 + 2 ** (3 * (used + room) // 2).bit_length(), self._kind)
-        source = _words(rows)
-        source.flags.writeable = False  # As it is from bytes, so that one compiled form does for both.
-        _fill(_words(self.rows), source)
-        self.rows["key"][-1] = used
-
-
-def _words(rows: Rows) -> NDArray[np.int64]:
-    """One type for all tables, so that `_fill` is compiled once."""
-    return rows.view(np.int64).reshape(len(rows), rows.itemsize // 8)
+    def _build(self, used: Rows, room: int) -> None:
+        size = 2 ** (len(used) * 9 // 8 + room).bit_length()
+        rows, slots = np.zeros(size, used.dtype), np.zeros(2 * size + 1, np.int32)
+        rows[1 : len(used) + 1].view(np.uint8)[:] = used.view(np.uint8)
+        _fill(slots, used["key"].copy())
+        self.table: Table = rows, slots
 
 
 @compiled
-def _fill(table: NDArray[np.int64], rows: NDArray[np.int64]) -> None:
-    mask = len(table) - 2
-    for row in range(len(rows)):
-        if rows[row, 0] == 0:
-            continue
-        place = rows[row, 0] & mask
-        while table[place, 0] != 0:
-            place = (place + 1) & mask
-        for word in range(rows.shape[1]):
-            table[place, word] = rows[row, word]
+def _fill(slots: Slots, keys: NDArray[np.int64]) -> None:
+    mask = len(slots) - 2
+    for row, key in enumerate(keys, 1):
+        slot = key & mask
+        while slots[slot] != 0:
+            slot = (slot + 1) & mask
+        slots[slot] = row
+    slots[-1] = len(keys)

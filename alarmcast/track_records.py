@@ -3,7 +3,7 @@
 import numpy as np
 
 from alarmcast.compiling import compilable
-from alarmcast.tables import Row, Rows, look_up, take_row
+from alarmcast.tables import Row, Table, row_for
 
 TRACK_RECORD = np.dtype(
     [
@@ -19,10 +19,10 @@ TRACK_RECORD = np.dtype(
 
 
 @compilable
-def count_case(table: Rows, key: int, memory: float, case: Row, log_delay: float, notice_ms: int) -> None:
+def count_case(table: Table, key: int, memory: float, case: Row, log_delay: float, notice_ms: int) -> None:
     """`memory` is the share of the earlier cases that is kept."""
-    record, came = look_up(table, key), case.delay_ms > 0
-    take_row(table, record, key)
+    record, came = row_for(table, key), case.delay_ms > 0
+    record.key = key
     record.cases = record.cases * memory + 1
     record.followed = record.followed * memory + came
     record.with_notice = record.with_notice * memory + (came and case.delay_ms >= notice_ms)
