@@ -132,3 +132,12 @@ def test_declared_maintenance_and_an_edited_links_file_cause_a_new_mining(store,
     )
     assert version_and_groups()[0] == 3
     assert [period.alarms for period in given[0].maintenance.periods] == [COOLING]
+
+
+def test_site_aliases_are_part_of_the_basis_when_links_are_read_from_a_file(tmp_path):
+    links = tmp_path / "links.csv"
+    links.write_text("site,neighbour\nnorth,south\n")
+    plain = Settings(mining={"links": links})
+    renamed = Settings(mining={"links": links}, source={"site_aliases": {"north": "point8"}})
+
+    assert job.basis_of(plain, []) != job.basis_of(renamed, [])
