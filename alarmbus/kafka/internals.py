@@ -11,7 +11,6 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cache, partial
-from itertools import groupby
 from types import SimpleNamespace
 from typing import Any
 
@@ -98,8 +97,8 @@ class BatchPoller:
     """Polls a consumer, and takes the records out of Kafka's batches itself.
 
     The client builds two objects for each record and decodes its headers, which is most of the cost of
-    reading alarms. So it is shown a batch, or a run of them, as one record, and still does the transactions
-    and positions. Only the batches tell an offset that compaction removed from one used by a transaction.
+    reading alarms. So it is shown each batch as one record, and still does the checksums, transactions and
+    positions. Only the batches tell an offset that compaction removed from one that a transaction used up.
     """
 
     def __init__(self, consumer: Any) -> None:
@@ -114,34 +113,20 @@ class BatchPoller:
         return {partition: _unbatched(batches) for partition, batches in polled.items()}
 
     def _partition_records(self, offset: int, partition: TopicPartition, batches: Any, **options: Any) -> Any:
-        shown = _shown(self._batches(offset, partition, batches))
-        source = SimpleNamespace(next_batch=partial(next, shown, None))
-        return Fetcher.PartitionRecords(offset, partition, source, **options)
+        shown = SimpleNamespace(next_batch=partial(next, self._batches(offset, partition, batches), None))
+        return Fetcher.PartitionRecords(offset, partition, shown, **options)
 
     def _batches(self, offset: int, partition: TopicPartition, batches: Any) -> Iterator[Any]:
         while (batch := batches.next_batch()) is not None:
-            if isinstance(batch, DefaultRecordBatch):
-                # A batch keeps its first and last offsets when compaction removes records from it.
-                end = batch.next_offset
-                if (removed := end - offset - batch.records_count) and batch.base_offset >= offset:
-                    self.compacted[partition] += removed
-                offset = end
-            else:
+            if not isinstance(batch, DefaultRecordBatch):
                 offset = sys.maxsize  # The format from before Kafka 0.11 does not say where a batch ends.
-            yield batch
-
-
-def _shown(batches: Iterable[Any]) -> Iterator[Any]:
-    """A live source sends each alarm in a batch of its own, so those that need no decision are joined."""
-    for plain, run in groupby(batches, _is_plain):
-        if plain:
-            yield _Run(list(run))
-        else:
-            yield from (_Run([batch]) if isinstance(batch, DefaultRecordBatch) else batch for batch in run)
-
-
-def _is_plain(batch: Any) -> bool:
-    return isinstance(batch, DefaultRecordBatch) and not batch.is_transactional and batch.validate_crc()
+                yield batch
+                continue
+            # A batch keeps its first and last offsets when compaction removes records from it.
+            if batch.base_offset >= offset and (removed := batch.next_offset - offset - batch.records_count):
+                self.compacted[partition] += removed
+            offset = batch.next_offset
+            yield _Batch(batch._buffer)
 
 
 def _unbatched(polled: Iterable[Any]) -> list[Record]:
@@ -156,58 +141,48 @@ def _unbatched(polled: Iterable[Any]) -> list[Record]:
     return records
 
 
-class _Run(DefaultRecordBatch):  # type: ignore[misc]
-    """Passes for the last of some batches. It has one record, whose value is the list of all of theirs."""
+class _Batch(DefaultRecordBatch):  # type: ignore[misc]
+    """Shows the client one record, whose value is the list of all that the batch holds."""
 
-    __slots__ = ("batches",)
-
-    def __init__(self, batches: list[Any]) -> None:
-        super().__init__(batches[-1]._buffer)
-        self.batches = batches
+    __slots__ = ()
 
     def __iter__(self) -> Iterator[Any]:
-        records: list[Record] = []
-        for batch in self.batches:
-            try:
-                records += _records_of(batch)
-            except (IndexError, ValueError) as error:
-                raise errors.CorruptRecordError(
-                    f"the batch at offset {batch.base_offset} is damaged"
-                ) from error
+        self._maybe_uncompress()
+        try:
+            records = self._records(bytes(self._buffer), self._pos)
+        except (IndexError, ValueError) as error:
+            raise errors.CorruptRecordError(f"the batch at offset {self.base_offset} is damaged") from error
         yield DefaultRecord(self.size_in_bytes, self.last_offset, -1, 0, None, records, [])
 
     def __next__(self) -> Any:
         """The client reads a transaction's marker this way, and fails on one that compaction has emptied."""
         return super().__next__() if self.records_count else None
 
-
-def _records_of(batch: Any) -> list[Record]:
-    """A record is its length, attributes, timestamp delta, offset delta, key, value and headers."""
-    batch._maybe_uncompress()
-    data, at = bytes(batch._buffer), batch._pos
-    by_broker, base_offset = batch.timestamp_type == batch.LOG_APPEND_TIME, batch.base_offset
-    base_ms = batch.max_timestamp if by_broker else batch.first_timestamp
-    records: list[Record] = []
-    short = _short_varints()
-    for _ in range(batch.records_count):
-        length, width = short[data[at]][data[at + 1]] or _long(data, at)
-        start = at + width
-        at = start + 1
-        delta_ms, width = short[data[at]][data[at + 1]] or _long(data, at)
-        at += width
-        delta, width = short[data[at]][data[at + 1]] or _long(data, at)
-        at += width
-        size, width = short[data[at]][data[at + 1]] or _long(data, at)
-        at += width
-        key = None if size < 0 else data[at : (at := at + size)]
-        size, width = short[data[at]][data[at + 1]] or _long(data, at)
-        at += width
-        value = None if size < 0 else data[at : at + size]
-        records.append(
-            (base_offset + delta, base_ms if by_broker else base_ms + delta_ms, by_broker, key, value)
-        )
-        at = start + length
-    return records
+    def _records(self, data: bytes, at: int) -> list[Record]:
+        """A record is its length, attributes, timestamp delta, offset delta, key, value and headers."""
+        by_broker, base_offset = self.timestamp_type == self.LOG_APPEND_TIME, self.base_offset
+        base_ms = self.max_timestamp if by_broker else self.first_timestamp
+        records: list[Record] = []
+        short = _short_varints()
+        for _ in range(self.records_count):
+            length, width = short[data[at]][data[at + 1]] or _long(data, at)
+            start = at + width
+            at = start + 1
+            delta_ms, width = short[data[at]][data[at + 1]] or _long(data, at)
+            at += width
+            delta, width = short[data[at]][data[at + 1]] or _long(data, at)
+            at += width
+            size, width = short[data[at]][data[at + 1]] or _long(data, at)
+            at += width
+            key = None if size < 0 else data[at : (at := at + size)]
+            size, width = short[data[at]][data[at + 1]] or _long(data, at)
+            at += width
+            value = None if size < 0 else data[at : at + size]
+            records.append(
+                (base_offset + delta, base_ms if by_broker else base_ms + delta_ms, by_broker, key, value)
+            )
+            at = start + length
+        return records
 
 
 @cache
