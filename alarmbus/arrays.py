@@ -68,10 +68,6 @@ def compacted(values: Ints) -> Ints:
     return ranks
 
 
-def run_ends(starts: Flags) -> Flags:
-    return np.roll(starts, -1)
-
-
 def first_of_run(starts: Flags) -> Ints:
     """For each row, the index at which its run starts."""
     return np.maximum.accumulate(np.where(starts, np.arange(len(starts)), 0))

@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta, tzinfo
 from alarmbus.errors import FdepError
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-_EPOCH_WITHOUT_ZONE = EPOCH.replace(tzinfo=None)
+CLOCK_EPOCH = EPOCH.replace(tzinfo=None)
 MILLISECOND = timedelta(milliseconds=1)
 
 SECOND_MS = 1000
@@ -52,7 +52,7 @@ def iso(time_ms: int) -> str:
     >>> iso(1_772_352_000_120)
     '2026-03-01T08:00:00.120Z'
     """
-    return (_EPOCH_WITHOUT_ZONE + time_ms * MILLISECOND).isoformat("T", "milliseconds") + "Z"
+    return (CLOCK_EPOCH + time_ms * MILLISECOND).isoformat("T", "milliseconds") + "Z"
 
 
 def spoken(seconds: float) -> str:

@@ -66,10 +66,8 @@ class Matrix:
     def site_of(self, rows: Ints) -> Ints:
         return np.searchsorted(self.site_rows, rows, side="right") - 1
 
-    def bitsets(self, alarms: list[int], rows: Ints | None = None) -> list[int]:
-        """For each alarm, bit i says whether it fired in rows[i]. By default: any that one fired in."""
+    def bitsets(self, alarms: list[int]) -> list[int]:
+        """For each alarm, bit i says whether it fired in the i-th of the rows that any of them fired in."""
         owner, cell = spans(self.column_starts[alarms], self.column_starts[1:][alarms])
-        rows = distinct(self.row[cell]) if rows is None else rows
-        place = np.searchsorted(rows[:-1], self.row[cell])
-        match = rows[place] == self.row[cell]
-        return as_bits(owner[match], place[match], len(alarms))
+        row = self.row[cell]
+        return as_bits(owner, np.searchsorted(distinct(row), row), len(alarms))

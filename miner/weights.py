@@ -16,6 +16,7 @@ _WORTH_STATING = 0.4
 _CLOSE_ENOUGH = 0.01
 """A fit ends when its loss could fall by about this much more. One ordinary case costs 0.7."""
 _NEAR = 20
+"""Once the loss can fall by no more than this, a fit keeps the curvature that it has."""
 _MOST_STEPS = 100
 
 

@@ -7,9 +7,9 @@ from zoneinfo import ZoneInfo
 
 from alarmbus.decoder import Rejected, plausible
 from alarmbus.settings.source import SourceSettings, TimeUnit
-from alarmbus.times import MILLISECOND, to_ms
+from alarmbus.times import CLOCK_EPOCH, MILLISECOND, to_ms
 from alarmsources.fields import stamps
-from alarmsources.fields.stamps import CLOCK_EPOCH, Stamp, epoch_unit, parse_stamp, readings_ms
+from alarmsources.fields.stamps import Stamp, epoch_unit, parse_stamp, readings_ms
 
 _ISO = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:\.\d{1,9})?(?:Z|[+-]\d\d:\d\d)?", re.ASCII)
 _COUNT = re.compile(f"(?!{stamps.COMPACT}){stamps.NUMBER}")

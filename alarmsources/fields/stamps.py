@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 from msgspec import Struct
 
 from alarmbus.settings.source import DateOrder, TimeUnit
-from alarmbus.times import DAY_MS, EPOCH, HOUR_MS, MILLISECOND, MINUTE_MS, SECOND_MS, iso, to_ms
+from alarmbus.times import CLOCK_EPOCH, DAY_MS, EPOCH, HOUR_MS, MILLISECOND, MINUTE_MS, SECOND_MS, iso, to_ms
 
 LONGEST = 80
 
@@ -61,7 +61,6 @@ _FILLER = re.compile(
     r"\b(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*|at)\b|(?<=[0-9])(?:st|nd|rd|th|t)\b|[年月日]"
 )
 
-CLOCK_EPOCH = EPOCH.replace(tzinfo=None)
 SPREADSHEET_EPOCH_MS = to_ms(datetime(1899, 12, 30, tzinfo=UTC))
 SERIAL_DAYS = (25_569, 73_051)
 """A spreadsheet's dates from 1970 to 2100. Fewer days count from the start of the log."""

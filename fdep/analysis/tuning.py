@@ -103,7 +103,7 @@ def tune(
     intervals = intervals or [each for each in _around(settings.mining.interval) if each <= longest]
     spans = dict.fromkeys([present, *product(intervals, horizons or _around(settings.horizon))])
     trials = [_with_spans(settings, *each) for each in spans]
-    compare = partial(_candidates, log, settings, since_ms, split_ms, thresholds)
+    compare = partial(_candidates, log, onsets, settings, since_ms, split_ms, thresholds)
     candidates = list(chain.from_iterable(run_each(compare, trials, progress, processes)))
     ranked = sorted(candidates, key=lambda each: -each.earlier.f1)
     is_better = ranked[0].earlier.f1 >= candidates[0].earlier.f1 + _WORTH_A_CHANGE
@@ -120,6 +120,7 @@ def tune(
 
 def _candidates(
     log: AlarmLog,
+    onsets: pl.DataFrame,
     yardstick: Settings,
     since_ms: int,
     split_ms: int,
@@ -130,7 +131,6 @@ def _candidates(
     """One replay: with the trial's own thresholds, and then with each of the others."""
     others = [at_threshold(trial, each) for each in thresholds]
     mentions = replay_policies(log, trial, since_ms, others, None, progress).mentions
-    onsets = activation_table(log, yardstick).filter("onset")
     earlier, later = (
         _results(mentions, onsets, period, yardstick, len(thresholds) + 1)
         for period in (col("time_ms").is_between(since_ms, split_ms, "left"), col("time_ms") >= split_ms)

@@ -1,13 +1,14 @@
 """Copies what cannot be had again out of Redis, and back under any prefix."""
 
 import secrets
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
 from alarmbus.errors import FdepError
 from alarmbus.redis.client import Store
+from fdep.analysis.progress import Progress, unheard
 from fdep.operations.backup import archive
 from fdep.operations.backup.archive import Kind, Piece
 
@@ -25,13 +26,8 @@ _WRITERS = {"string": "SET", "hash": "HSET", "list": "RPUSH", "zset": "ZADD", "s
 _ITEMS_AT_ONCE = 500
 _STAGED_FOR_S = 3600
 
-Progress = Callable[[float], None]
-"""Takes the share that is done."""
 
-
-def back_up(
-    store: Store, path: Path, replace: bool = False, progress: Progress = lambda share: None
-) -> list[str]:
+def back_up(store: Store, path: Path, replace: bool = False, progress: Progress = unheard) -> list[str]:
     """Returns the names of the sections that it found. Services may keep running."""
     with store.access() as redis:
         sections = _named(_keys(store, redis))
@@ -56,9 +52,7 @@ def back_up(
     return sections
 
 
-def restore(
-    store: Store, path: Path, replace: bool = False, progress: Progress = lambda share: None
-) -> list[str]:
+def restore(store: Store, path: Path, replace: bool = False, progress: Progress = unheard) -> list[str]:
     """Builds the copy aside, and swaps it in by one transaction: a failure leaves Redis as it was."""
     stage = store.key("restoring", secrets.token_hex(4), "")
     keys: set[str] = set()

@@ -4,7 +4,7 @@ import gzip
 import os
 import tempfile
 import zlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from io import BufferedIOBase
 from pathlib import Path
 from typing import Literal
@@ -13,6 +13,7 @@ import msgspec
 
 from alarmbus.errors import FdepError
 from alarmbus.formats import check_format
+from fdep.analysis.progress import Progress, unheard
 
 BACKUP_FORMAT = 1
 _MAGIC = b"fdep backup\n"
@@ -52,7 +53,7 @@ def write(path: Path, pieces: Iterable[Piece], replace: bool) -> None:
         raise FdepError(f"cannot write {path}: {error.strerror}") from None
 
 
-def read(path: Path, progress: Callable[[float], None] = lambda share: None) -> Iterator[Piece]:
+def read(path: Path, progress: Progress = unheard) -> Iterator[Piece]:
     """Damage may show only at the very end, so use nothing for good until this is exhausted."""
     try:
         with path.open("rb") as packed, gzip.open(packed) as file:
